@@ -1,0 +1,18 @@
+"""The library behind the course on capsule networks for chest X-rays."""
+
+import importlib
+import os
+from typing import Any
+
+__version__ = "0.1.0"
+
+# TensorFlow reads these once, when it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # students may share a card
+
+
+def __getattr__(name: str) -> Any:
+    # Keras takes seconds to import, so `capslib --help` and data preparation go without it.
+    if name in ("route", "squash", "vsquash"):
+        return getattr(importlib.import_module("capslib.capsules"), name)
+    raise AttributeError(f"module 'capslib' has no attribute {name!r}")

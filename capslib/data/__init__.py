@@ -1,0 +1,1 @@
+"""Chest X-rays: public sets, your own images, and synthetic phantoms."""
