@@ -46,6 +46,7 @@ class Dataset:
     test: Split
     # Collection of patients -> how it was split. Two splits of one collection overlap.
     origins: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what was absent, left out or suspect; `load` prints them
 
     @property
     def splits(self) -> dict[str, Split]:

@@ -1,0 +1,113 @@
+"""Many image files at once, on several threads."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from capslib.data.dataset import Split
+from capslib.data.images import Facts, decode
+from capslib.data.messages import some
+from capslib.data.sources import File, open_files
+from capslib.errors import InputError, check_count
+
+THREADS = min(os.cpu_count() or 1, 8)  # Pillow releases the interpreter lock while it decodes
+CHUNK = 512  # files queued at a time, so that the queue's memory does not grow with the set
+
+PathLike = str | os.PathLike[str]
+
+
+class Images(NamedTuple):
+    names: list[str]
+    images: np.ndarray  # uint8 (len(names), size, size, 1)
+    problems: list[str]  # one message for each file that could not be read
+
+
+def read_images(paths: PathLike | Iterable[PathLike], size: int = 48) -> Images:
+    """Read files, folders and zips. A bad file becomes a problem and does not stop the others."""
+    check_count("size", size)
+    files: list[File] = []
+    problems = []
+    with ExitStack() as archives:
+        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+            try:
+                files += _files_at(Path(path), archives)
+            except InputError as error:
+                problems.append(str(error))
+        images, _, failures = _decode_all(files, size)
+    names = [file.name for row, file in enumerate(files) if row not in failures]
+    if failures:
+        images = np.delete(images, list(failures), axis=0)
+    return Images(names, images, problems + list(failures.values()))
+
+
+def read_labelled(
+    files: Sequence[File],
+    size: int,
+    *,
+    labels: Sequence[int],
+    names: Sequence[str],
+    **columns: Sequence[Any],
+) -> Split:
+    """Read the images of a data set, all or none. `columns` go into its `meta`."""
+    images, facts, failures = _decode_all(files, size)
+    if failures:
+        listed = some(list(failures.values()), limit=10, separator="\n")
+        raise InputError(f"Replace or remove what cannot be read:\n{listed}")
+    meta = pd.concat([pd.DataFrame(columns), facts], axis=1)
+    return Split(images, np.array(labels, np.int64), np.array(names, str), meta)
+
+
+def _files_at(path: Path, archives: ExitStack) -> list[File]:
+    place = path.expanduser()
+    if not (place.is_dir() or place.suffix.lower() == ".zip"):
+        return [File(str(path), place)]
+    if not place.exists():
+        raise InputError(f"{path}: no such file")
+    # Papers kept beside the X-rays are no fault. Anything else is read, or reported.
+    papers = ("csv", "tsv", "txt", "md", "json", "xlsx")
+    files = archives.enter_context(open_files(place))
+    found = [
+        replace(f, name=f"{path.as_posix()}/{f.name}") for f in files if f.suffix not in papers
+    ]
+    if not found:
+        raise InputError(f"{path}: holds no images")
+    return found
+
+
+def _decode_all(
+    files: Sequence[File], size: int
+) -> tuple[np.ndarray, pd.DataFrame, dict[int, str]]:
+    """The pixels, a row of facts for each file, and the failures by row."""
+    try:
+        images = np.zeros((len(files), size, size, 1), np.uint8)
+    except MemoryError:
+        raise InputError(
+            f"{len(files)} images at {size} px need {len(files) * size**2 / 1e9:.0f} GB of memory. "
+            "Choose a smaller size"
+        ) from None
+    failures = {}
+
+    def decode_row(row: int) -> Facts:
+        try:
+            images[row], facts = decode(files[row], size)
+        except InputError as error:
+            failures[row], facts = str(error), {}
+        return facts
+
+    rows = range(len(files))
+    # Decoders' warnings quote headers, names included.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(THREADS) as pool:
+        chunks = (pool.map(decode_row, rows[start : start + CHUNK]) for start in rows[::CHUNK])
+        done = chain.from_iterable(chunks)
+        facts = list(tqdm(done, "Reading images", len(files), leave=False, delay=2))
+    return images, pd.DataFrame(facts), dict(sorted(failures.items()))

@@ -1,0 +1,100 @@
+"""A prepared data set as one .npz file: the cache, and what an instructor hands out.
+
+Format 1 holds `header` (JSON, as UTF-8 bytes) and, for each split, `train_images`,
+`train_labels`, `train_names` and `train_meta` (JSON columns). Nothing is pickled.
+Every later release must still open it: tests/data/format-1.npz holds them to that.
+"""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from capslib.data.dataset import SPLITS, Dataset, Split
+from capslib.errors import InputError
+from capslib.files import atomic
+
+FORMAT = 1
+MAX_BYTES = 8 * 2**30  # unpacked; all of RSNA at 512 px is 7 GB
+
+
+def save(dataset: Dataset, path: str | os.PathLike[str], *, stamp: str | None = None) -> None:
+    """Write `dataset` to one file. The cache adds the `stamp` of the source it was read from."""
+    header = {
+        "format": FORMAT,
+        "name": dataset.name,
+        "title": dataset.title,
+        "origins": dataset.origins,
+        "notes": dataset.notes,
+        "stamp": stamp,
+    }
+    arrays: dict[str, Any] = {"header": _packed(header)}
+    for side, split in dataset.splits.items():
+        arrays[f"{side}_images"] = split.images
+        arrays[f"{side}_labels"] = split.labels
+        arrays[f"{side}_names"] = split.names.astype(str)
+        arrays[f"{side}_meta"] = _packed(split.meta.to_dict("list"))
+    with atomic(path) as draft, draft.open("wb") as stream:
+        np.savez(stream, **arrays)
+
+
+def is_prepared(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "header.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return path.suffix.lower() == ".npz"  # a broken one, which `restore` will explain
+
+
+def restore(path: Path) -> tuple[Dataset, str | None]:
+    """The data set in a file that `save` wrote, and its stamp."""
+    with open_arrays(path) as arrays:
+        header = json.loads(arrays["header"].tobytes())
+        if header["format"] > FORMAT:
+            raise InputError(f"{path}: written by a newer capslib. Upgrade capslib to open it")
+        splits = {side: _split(arrays, side) for side in SPLITS}
+        origins, notes = header["origins"], tuple(header["notes"])
+        dataset = Dataset(header["name"], header["title"], **splits, origins=origins, notes=notes)
+        return dataset, header["stamp"]
+
+
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    """The arrays of an .npz file. Whatever is wrong with them becomes one InputError."""
+    try:
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
+            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_BYTES >> 30} GiB")
+            yield arrays
+    except InputError:
+        raise
+    except (
+        *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+        *(KeyError, TypeError, ValueError, MemoryError),
+    ) as error:
+        raise InputError(f"{path}: damaged, or not the expected .npz file ({error})") from None
+
+
+def check_arrays(images: np.ndarray, labels: np.ndarray) -> None:
+    if images.dtype != np.uint8 or images.ndim != 4 or images.shape[3] != 1:
+        raise ValueError(f"images must be grey uint8, not {images.dtype} {images.shape}")
+    if labels.shape != (len(images),) or not np.isin(labels, (0, 1)).all():
+        raise ValueError("each image must have one label, 0 or 1")
+
+
+def _split(arrays: Mapping[str, np.ndarray], side: str) -> Split:
+    images, labels = arrays[f"{side}_images"], arrays[f"{side}_labels"]
+    check_arrays(images, labels)
+    meta = pd.DataFrame(json.loads(arrays[f"{side}_meta"].tobytes()))
+    return Split(images, labels, arrays[f"{side}_names"], meta)
+
+
+def _packed(value: object) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
