@@ -1,0 +1,163 @@
+"""What all the widgets share: labelled controls above a picture that follows them."""
+
+import html
+import io
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from capslib.errors import InputError, check_choice
+
+
+class Explorer:
+    """Calls `draw(**values)` whenever a control moves, and shows `figure` as an image.
+
+    Make the figure with `matplotlib.figure.Figure`: pyplot would show it a second time.
+    Axes, ticks and labels are the slow part of a figure, so they are painted once, after the
+    first `draw`. From then on only titles and what `draw` adds to the axes are painted again.
+    If `draw` changes limits, ticks or labels, pass `fixed_axes=False`.
+
+    `alt` describes the picture in words. `play` names an integer slider to give a play button.
+    """
+
+    def __init__(
+        self,
+        figure: Figure,
+        draw: Callable[..., object],
+        controls: dict[str, ipywidgets.ValueWidget],
+        *,
+        alt: str,
+        play: str | None = None,
+        fixed_axes: bool = True,
+    ) -> None:
+        self.figure, self.controls, self.alt = figure, controls, alt
+        self.image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
+        self._draw = draw
+        self._canvas = _KeptAxes(figure) if fixed_axes else _ClearedAxes(figure)
+        self._error = ipywidgets.HTML()
+        self._paused = False
+        self.refresh()  # not in a callback, so that a fault in `draw` fails the cell
+
+        bar = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
+        for name, control in controls.items():
+            control.description = control.description or name
+            control.style.description_width = "initial"  # never cut a label short
+            control.layout.margin = "2px 16px 2px 0"
+            control.observe(self._on_change, "value")
+            bar.children += (_play_button(control), control) if name == play else (control,)
+        self.view = ipywidgets.VBox([bar, self._error, ipywidgets.Box([self.image])])
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
+
+    @property
+    def png(self) -> bytes:
+        return bytes(self.image.value)
+
+    def set(self, **values: Any) -> None:
+        """Move controls from Python, and draw once."""
+        self._paused = True
+        try:
+            for name, value in values.items():
+                check_choice("control", name, self.controls)
+                control = self.controls[name]
+                if hasattr(control, "max") and not control.min <= value <= control.max:
+                    raise InputError(
+                        f"{name} must be from {control.min} to {control.max}. Received: {value!r}"
+                    )
+                control.value = value
+        finally:
+            self._paused = False
+            self.refresh()
+
+    def refresh(self) -> None:
+        pixels = self._canvas.paint(lambda: self._draw(**self.values))
+        file = io.BytesIO()
+        Image.fromarray(pixels).convert("RGB").save(file, "png", compress_level=1)
+        self.image.value = file.getvalue()
+        self._error.value = ""
+
+    def _on_change(self, change: object) -> None:
+        if self._paused:
+            return
+        try:
+            self.refresh()
+        except Exception as error:  # JupyterLab would show it only in its log console
+            self._error.value = f"<b>Could not draw this:</b> {html.escape(repr(error))}"
+            raise
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict, dict]:
+        # One output in three forms. JupyterLab picks the widget, GitHub picks the picture.
+        forms = {**self.view._repr_mimebundle_(), "image/png": self.png, "text/plain": self.alt}
+        return forms, {"image/png": {"alt": self.alt}}
+
+
+def _play_button(slider: ipywidgets.IntSlider) -> ipywidgets.Play:
+    button = ipywidgets.Play(
+        value=slider.value, min=slider.min, max=slider.max, interval=700, show_repeat=False
+    )
+    ipywidgets.jslink((slider, "value"), (button, "value"))
+    return button
+
+
+class _ClearedAxes:
+    """Paints the whole figure each time."""
+
+    def __init__(self, figure: Figure) -> None:
+        self.figure, self.canvas = figure, FigureCanvasAgg(figure)
+
+    def paint(self, draw: Callable[[], object]) -> np.ndarray:
+        for ax in self.figure.axes:
+            ax.clear()
+        draw()
+        self.canvas.draw()
+        return np.asarray(self.canvas.buffer_rgba())
+
+
+class _KeptAxes:
+    """Paints what `draw` adds over a saved picture of the empty axes."""
+
+    def __init__(self, figure: Figure) -> None:
+        self.figure, self.canvas = figure, FigureCanvasAgg(figure)
+        self.permanent = {artist for ax in figure.axes for artist in ax.get_children()}
+        self.background = None
+
+    def paint(self, draw: Callable[[], object]) -> np.ndarray:
+        if self.background is None:
+            draw()
+            self._save_background()
+        self._erase()
+        draw()
+        self.canvas.restore_region(self.background)
+        titles = [ax.title for ax in self.figure.axes]
+        for artist in sorted(self._added(), key=Artist.get_zorder) + titles:
+            self.figure.draw_artist(artist)
+        return np.asarray(self.canvas.buffer_rgba())
+
+    def _save_background(self) -> None:
+        self.canvas.draw()  # settles the layout and the limits
+        self.figure.set_layout_engine("none")
+        for ax in self.figure.axes:
+            ax.set_autoscale_on(False)
+            ax.title.set_animated(True)  # leaves it out of the background
+        self._erase()
+        self.canvas.draw()
+        self.background = self.canvas.copy_from_bbox(self.figure.bbox)
+
+    def _added(self) -> list[Artist]:
+        artists = (artist for ax in self.figure.axes for artist in ax.get_children())
+        return [artist for artist in artists if artist not in self.permanent]
+
+    def _erase(self) -> None:
+        for artist in self._added():
+            artist.remove()
+        for ax in self.figure.axes:
+            ax.containers.clear()
+            ax.set_prop_cycle(None)
