@@ -21,7 +21,7 @@ def squash(s: Tensor) -> Tensor:
     """v = |s|² / (1 + |s|²) · s / |s| over the last axis, so that |v| < 1."""
     s = as_floats(s)
     # |s|² can overflow. Dividing s by any constant and the 1 by its square gives the same v.
-    shrink = ops.stop_gradient(1 / ops.maximum(ops.max(ops.abs(s), axis=-1, keepdims=True), 1))
+    shrink = ops.stop_gradient(1 / ops.clip(ops.max(ops.abs(s), axis=-1, keepdims=True), 1, 1e30))
     s = s * shrink
     size = length(s, keepdims=True)
     return s * (size / (ops.square(shrink) + ops.square(size)))
