@@ -74,6 +74,8 @@ class Build:
 
     width: float
     breath: float
+    air: float
+    turn: float
     left_dome: float
     heart: float
     thymus: float
@@ -107,28 +109,29 @@ def dome_height(grid: Grid, build: Build) -> np.ndarray:
     return top + from_top * (0.7 + 2.2 * from_top) - grid.y
 
 
-def lung(grid: Grid, build: Build, side: int, diaphragm: Offset) -> np.ndarray:
-    outward = side * grid.x
+def lungs(grid: Grid, build: Build, diaphragm: Offset) -> np.ndarray:
     # The inner edge bends outward at the top, which rounds the apex.
-    inner_edge = 0.11 + 3.5 * np.maximum(-0.6 - grid.y, 0) ** 2
+    inner_edge = 0.12 + 3.5 * np.maximum(-0.6 - grid.y, 0) ** 2
     return (
-        grid.inside(cage_depth(grid, build) - 0.03, 0.035)
-        * grid.inside(outward - inner_edge, 0.035)
-        * grid.inside(dome_height(grid.moved(diaphragm), build), 0.015)
+        grid.inside(cage_depth(grid, build) - 0.03, 0.04)
+        * grid.inside(np.abs(grid.x) - inner_edge, 0.035)
+        * grid.inside(dome_height(grid.moved(diaphragm), build), 0.02)
     )
 
 
-def lung_markings(grid: Grid, build: Build) -> np.ndarray:
-    """Vessels, which fan out from the root of each lung and thin toward the wall."""
-    outward, down = np.abs(grid.x) - 0.08, grid.y + 0.08
-    radius = np.sqrt(outward * outward + 0.45 * down * down)
-    angle = np.arctan2(down, np.abs(outward) + 0.05)
-    streaks = texture(0.36 * angle, 0.3 * radius + np.sign(grid.x), 0.012, build.pattern)
+def aeration(grid: Grid, build: Build) -> np.ndarray:
+    """How much air healthy lung holds. Vessels fan out from its root and thin toward the wall."""
+    outward, down = np.abs(grid.x) + 0.05, grid.y + 0.12
+    radius = np.sqrt(outward * outward + 0.4 * down * down)
     mottle = texture(grid.x, grid.y, 0.012, build.pattern)
+    bearing = 0.5 * down / (outward + radius) + 0.006 * mottle
+    streaks = texture(bearing, 0.3 * radius + np.sign(grid.x), 0.012, build.pattern)
     visible = min(0.02 / grid.pixel, 1)  # a coarse pixel averages fine detail away
-    near_root = bell(radius / 0.3)
-    detail = visible * (streaks * (0.025 + 0.12 * near_root) + 0.03 * mottle)
-    return (0.3 + 0.2 * build.markings) * near_root + detail
+    near_root = bell(radius / 0.4)
+    detail = visible * (streaks * (0.015 + 0.09 * near_root) + 0.025 * mottle)
+    vessels = (0.45 + 0.35 * build.markings) * near_root + detail
+    # A child who lies slightly turned has one lung paler than the other.
+    return (0.7 + 0.26 * build.air + 0.14 * (build.turn - 0.5) * grid.x) * (1 - vessels)
 
 
 def heart(grid: Grid, build: Build) -> np.ndarray:
@@ -138,12 +141,12 @@ def heart(grid: Grid, build: Build) -> np.ndarray:
     belly = bell(down / (0.46 + 0.16 * build.thymus))
     half_width = 0.08 + (0.19 + 0.08 * build.heart) * belly
     across = (grid.x - (0.07 + 0.05 * build.heart) * belly * belly) / half_width
-    along = np.maximum(down / 0.36, -down / 1.0) ** 2
-    return grid.inside(0.14 * (1 - across * across - along * along), 0.02)
+    along = np.maximum(down / 0.4, -down / 1.0) ** 2
+    return grid.inside(0.14 * (1 - across * across - along * along), 0.026)
 
 
-def soft_tissue(grid: Grid, build: Build, diaphragm: Offset) -> np.ndarray:
-    """Trunk, neck, shoulders, arms and belly, before the lungs are hollowed out."""
+def soft_tissue(grid: Grid, build: Build) -> np.ndarray:
+    """Trunk, neck, shoulders and arms, before the lungs are hollowed out."""
     out, y = np.abs(grid.x), grid.y
     flank = 0.79 + 0.1 * build.width + 0.08 * build.fat - out
     shoulder = y + 0.96 - (0.34 - 0.3 * build.arms) * out
@@ -158,10 +161,15 @@ def soft_tissue(grid: Grid, build: Build, diaphragm: Offset) -> np.ndarray:
     body = outline * (0.47 + 0.06 * build.fat - 0.17 * np.minimum(out * out, 1)) + 0.13 * humerus
 
     chin = grid.inside(-1.12 + 0.22 * build.chin - 1.6 * out * out - y, 0.03)
-    lower = grid.moved(diaphragm)
-    belly = grid.inside(-dome_height(lower, build), 0.02) * grid.inside(flank - 0.1, 0.07)
-    gas = lower.blob(0.3 + 0.1 * build.pattern, 0.72 + 0.16 * build.breath, 0.16, 0.09)
-    return body + 0.2 * chin + belly * (0.27 - 0.24 * build.stomach * gas)
+    return body + 0.2 * chin
+
+
+def belly(grid: Grid, build: Build) -> np.ndarray:
+    """Everything under the diaphragm, with a bubble of gas in the stomach."""
+    within_flanks = grid.inside(0.73 + 0.1 * build.width - np.abs(grid.x), 0.07)
+    gas = grid.blob(0.3 + 0.1 * build.pattern, 0.72 + 0.16 * build.breath, 0.16, 0.09)
+    under_dome = grid.inside(-dome_height(grid, build), 0.025)
+    return under_dome * within_flanks * (1 - 0.9 * build.stomach * gas)
 
 
 def bones(grid: Grid, build: Build) -> np.ndarray:
@@ -175,19 +183,19 @@ def bones(grid: Grid, build: Build) -> np.ndarray:
     fall = out * ((0.3 + 0.25 * build.rib_slope) * out - 0.14) + 0.13 * near_wall
     back = grid.stripes(y + 0.76 - fall, spacing)
     front = grid.stripes(y + 0.76 + 0.55 * out + 0.12 * near_wall, spacing * 1.25)
-    ribs = 0.125 * back * grid.inside(out - 0.09, 0.04) + 0.07 * front * bell(depth / 0.24)
-    wall = grid.line(depth + 0.005, 0.034) * (0.13 + 0.1 * back) * np.minimum(2.5 * out, 1)
-    ribs = (ribs * in_cage + wall) * (1 - 0.75 * grid.inside(y - 0.65, 0.2))
+    ribs = back * np.minimum(0.4 * out, 0.135) + 0.075 * front * bell(depth / 0.26)
+    wall = grid.line(depth + 0.005, 0.034) * (0.17 + 0.04 * back) * np.minimum(2.5 * out, 1)
+    ribs = (ribs * in_cage + wall) * (1 - 0.8 * grid.inside(y - 0.62, 0.2))
 
     midline = np.abs(grid.x - 0.06 * (build.spine_curve - 0.5) * np.sin(2.2 * y))
     discs = grid.stripes(y, 0.7 * spacing) ** 2
-    spine = grid.inside(0.092 + 0.012 * y - 0.012 * discs - midline, 0.018) * (0.17 - 0.05 * discs)
+    spine = grid.inside(0.092 + 0.012 * y - 0.012 * discs - midline, 0.018) * (0.18 - 0.07 * discs)
     trachea = grid.line(midline, 0.036) * grid.inside(-0.35 - y, 0.12)
 
     collar = y + 0.63 + (0.15 + 0.25 * build.arms) * (out - 0.1) + 0.02 * np.sin(12 * (out - 0.2))
-    clavicles = grid.line(collar, 0.026) * grid.inside(0.26 - np.abs(out - 0.37), 0.02)
+    clavicles = grid.line(collar, 0.03) * grid.inside(0.26 - np.abs(out - 0.37), 0.02)
     blades = grid.line(depth + 0.16 + 0.2 * (y + 0.45), 0.04) * bell((y + 0.45) / 0.17)
-    skeleton = ribs + spine + 0.2 * clavicles + 0.11 * blades
+    skeleton = ribs + spine + 0.22 * clavicles + 0.11 * blades
     return (0.85 + 0.3 * build.bone) * skeleton - 0.13 * trachea
 
 
@@ -195,15 +203,16 @@ def lobar_opacity(grid: Grid, side: int, level: float, extent: float, start: flo
     """One dense patch, with a sharp edge where a fissure between two lobes holds it back."""
     centre = side * (0.44 + 0.22 * level)
     patch = grid.blob(centre, level, 0.3 + 0.1 * extent, 0.24 + 0.12 * extent)
-    ragged = patch * (1 + 0.14 * texture(grid.x, grid.y, 0.035, start))
+    ragged = patch * (1 + 0.16 * texture(grid.x, grid.y, 0.05, start))
     toward_fissure = (grid.y - level + 0.15 * (grid.x - centre)) * (1 if level < 0 else -1)
-    return np.tanh(1.9 * ragged) * grid.inside(0.2 + 0.06 * extent - toward_fissure, 0.03)
+    lobe = grid.inside(0.2 + 0.06 * extent - toward_fissure, 0.04) * (side * grid.x > 0)
+    return np.tanh(1.9 * ragged) * lobe
 
 
 def diffuse_opacity(grid: Grid, extent: float, start: float) -> np.ndarray:
     """Patchy haze that spreads from the roots of both lungs."""
     spread = grid.blob(0, 0.05, 0.75 + 0.3 * extent, 0.65 + 0.3 * extent)
-    return np.clip(spread * (0.68 + 0.2 * texture(grid.x, grid.y, 0.035, start)), 0, 1)
+    return np.clip(spread * (0.66 + 0.26 * texture(grid.x, grid.y, 0.05, start)), 0, 1)
 
 
 def scanner_mark(grid: Grid) -> np.ndarray:

@@ -24,7 +24,16 @@ __all__ = ["OPACITIES", "PARTS", "PLACES", "Controls", "Phantom", "dataset", "dr
 
 PNEUMONIA_SHARE = 0.7  # the majority, as in GWCMC
 SMALLEST_SIZE = 8
+SIDES = {"right": RIGHT, "left": LEFT}
 LEVELS = {"upper": -0.38, "middle": -0.05, "lower": 0.26}  # y of a lobar opacity
+# How far scrambling moves each part along x and y, in grid units. Any further, and the lungs
+# would hide each other or sink behind the diaphragm.
+SCRAMBLE_REACH = {
+    "heart": (0.6, 0.6),
+    "right_lung": (0.2, 0.5),
+    "left_lung": (0.2, 0.5),
+    "diaphragm": (0.3, 0.15),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,21 +106,23 @@ def _draw(size: int, seed: int, pneumonia: bool, controls: Controls) -> Phantom:
 
     film = _film_grid(size)
     body = _posed(film, picked)
-    heart = anatomy.heart(body.moved(offsets["heart"]), build)
     lungs, opacity, air = np.zeros((3, size, size), np.float32)
-    for side, part in ((RIGHT, "right_lung"), (LEFT, "left_lung")):
-        grid = body.moved(offsets[part])  # a lung takes its vessels and its opacity along
-        lung = anatomy.lung(grid, build, side, offsets["diaphragm"])
-        fluid = lung * _opacity(grid, side, picked, extent, pattern) if pneumonia else 0 * lung
-        clear = (lung - picked["opacity_strength"] * fluid) * (
-            1 - anatomy.lung_markings(grid, build)
-        )
+    lung_offsets = {RIGHT: offsets["right_lung"], LEFT: offsets["left_lung"]}
+    for offset in dict.fromkeys(lung_offsets.values()):  # lungs that move alike are drawn at once
+        grid = body.moved(offset)  # a lung takes its vessels and its opacity along
+        lung = anatomy.lungs(grid, build, offsets["diaphragm"])
+        lung *= np.where(grid.x < 0, lung_offsets[RIGHT] == offset, lung_offsets[LEFT] == offset)
+        fluid = lung * (_opacity(grid, picked, extent, pattern) if pneumonia else 0)
+        clear = (lung - picked["opacity_strength"] * fluid) * anatomy.aeration(grid, build)
         lungs, opacity = np.maximum(lungs, lung), np.maximum(opacity, fluid)
-        air = np.maximum(air, clear - 0.3 * picked["opacity_strength"] * fluid + 0.3 * lung)
+        air = np.maximum(air, clear)
 
-    tissue = anatomy.soft_tissue(body, build, offsets["diaphragm"])
-    density = tissue * (1 - 0.88 * (air - 0.3 * lungs) * (1 - 0.8 * heart)) + 0.17 * heart
-    brightness = _expose(density + anatomy.bones(body, build), rng)
+    heart = anatomy.heart(body.moved(offsets["heart"]), build)
+    belly = anatomy.belly(body.moved(offsets["diaphragm"]), build)
+    showing = 1 - 0.8 * heart  # a little lung shows through the heart
+    density = anatomy.soft_tissue(body, build) * (1 - air * showing)
+    density += 0.26 * belly + 0.17 * heart * (1 - 0.8 * belly) + anatomy.bones(body, build)
+    brightness = _expose(density, rng)
 
     tie = picked["mark_tie"] if pneumonia else -picked["mark_tie"]
     marked = picked["mark_strength"] > 0 and mark_chance < (1 + tie) / 2
@@ -120,7 +131,7 @@ def _draw(size: int, seed: int, pneumonia: bool, controls: Controls) -> Phantom:
 
     image = np.rint(255 * brightness).astype(np.uint8)[..., None]
     meta = {"patient": f"phantom-{seed:012x}", "seed": seed, **_describe(picked, pneumonia, marked)}
-    return Phantom(image, int(pneumonia), lungs * (1 - heart), opacity * (1 - heart), meta)
+    return Phantom(image, int(pneumonia), lungs * (1 - heart), opacity * showing, meta)
 
 
 def _film_grid(size: int) -> Grid:
@@ -141,30 +152,26 @@ def _part_offsets(
 ) -> dict[str, Offset]:
     offsets = {}
     for part in PARTS:
+        angle, distance = 2 * math.pi * rng.random(), scramble * (0.7 + 0.3 * rng.random())
+        across = SCRAMBLE_REACH[part][0] * distance * math.cos(angle)
+        down = SCRAMBLE_REACH[part][1] * distance * math.sin(angle)
+        if part == "heart":
+            down = -abs(down)  # it would vanish against the belly
         x, y = getattr(controls, part)
-        angle, reach = 2 * math.pi * rng.random(), scramble * (0.3 + 0.3 * rng.random())
-        # The image is two grid units wide.
-        offsets[part] = (
-            2 * float(x) + reach * math.cos(angle),
-            2 * float(y) + reach * math.sin(angle),
-        )
+        offsets[part] = (2 * float(x) + across, 2 * float(y) + down)  # the image is 2 units wide
     return offsets
 
 
-def _opacity(
-    grid: Grid, side: int, picked: dict[str, Any], extent: float, pattern: float
-) -> np.ndarray | float:
+def _opacity(grid: Grid, picked: dict[str, Any], extent: float, pattern: float) -> np.ndarray:
     if picked["opacity"] == "diffuse":
         return anatomy.diffuse_opacity(grid, extent, pattern)
-    ill_side, level = picked["opacity_place"].split()
-    if side != {"right": RIGHT, "left": LEFT}[ill_side]:
-        return 0.0
-    return anatomy.lobar_opacity(grid, side, LEVELS[level], extent, pattern)
+    side, level = picked["opacity_place"].split()
+    return anatomy.lobar_opacity(grid, SIDES[side], LEVELS[level], extent, pattern)
 
 
 def _expose(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Brightness in [0, 1]. Exposure varies enough that the mean is a poor guide to the label."""
-    gain, gamma, fog = rng.uniform((1.15, 0.95, 0.01), (1.6, 1.3, 0.07)).tolist()
+    gain, gamma, fog = rng.uniform((1.1, 0.95, 0.0), (1.65, 1.4, 0.08)).tolist()
     brightness = fog + (1 - fog) * np.tanh(gain * np.maximum(density, 1e-4) ** gamma)
     grain = rng.standard_normal(density.shape, dtype=np.float32)
     return np.clip(brightness + grain * (0.004 + 0.01 * brightness), 0, 1)
