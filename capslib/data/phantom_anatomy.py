@@ -1,7 +1,7 @@
 """The shapes of a child's chest, as formulas over a grid of points.
 
 x runs to the image's right and y down, both from −1 to 1 across an unposed chest. As on any
-frontal X-ray, the patient's right is on the image's left. The numbers were chosen by eye; no
+frontal X-ray, the patient's right is on the image's left. The numbers are invented; no
 real image was traced or averaged.
 """
 
@@ -129,9 +129,9 @@ def aeration(grid: Grid, build: Build) -> np.ndarray:
     visible = min(0.02 / grid.pixel, 1)  # a coarse pixel averages fine detail away
     near_root = bell(radius / 0.4)
     detail = visible * (streaks * (0.015 + 0.09 * near_root) + 0.025 * mottle)
-    vessels = (0.45 + 0.35 * build.markings) * near_root + detail
+    vessels = (0.45 + 0.25 * build.markings) * near_root + detail
     # A child who lies slightly turned has one lung paler than the other.
-    return (0.7 + 0.26 * build.air + 0.14 * (build.turn - 0.5) * grid.x) * (1 - vessels)
+    return (0.8 + 0.14 * build.air + 0.1 * (build.turn - 0.5) * grid.x) * (1 - vessels)
 
 
 def heart(grid: Grid, build: Build) -> np.ndarray:
@@ -202,7 +202,7 @@ def bones(grid: Grid, build: Build) -> np.ndarray:
 def lobar_opacity(grid: Grid, side: int, level: float, extent: float, start: float) -> np.ndarray:
     """One dense patch, with a sharp edge where a fissure between two lobes holds it back."""
     centre = side * (0.44 + 0.22 * level)
-    patch = grid.blob(centre, level, 0.3 + 0.1 * extent, 0.24 + 0.12 * extent)
+    patch = grid.blob(centre, level, 0.34 + 0.1 * extent, 0.28 + 0.12 * extent)
     ragged = patch * (1 + 0.16 * texture(grid.x, grid.y, 0.05, start))
     toward_fissure = (grid.y - level + 0.15 * (grid.x - centre)) * (1 if level < 0 else -1)
     lobe = grid.inside(0.2 + 0.06 * extent - toward_fissure, 0.04) * (side * grid.x > 0)

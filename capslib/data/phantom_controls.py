@@ -34,14 +34,14 @@ class Controls:
     a name are the patient's, so the right lung is on the image's left.
     """
 
-    rotation: Span = (-6, 6)  # degrees, anticlockwise
-    shift_x: Span = (-0.035, 0.035)
-    shift_y: Span = (-0.035, 0.035)
+    rotation: Span = (-8, 8)  # degrees, anticlockwise
+    shift_x: Span = (-0.06, 0.06)
+    shift_y: Span = (-0.05, 0.05)
     zoom: Span = (0.94, 1.12)
 
     # These three show only in an image with pneumonia.
     opacity: str = "any"  # one of OPACITIES
-    opacity_strength: Span = (0.25, 1)  # 1 leaves no air where the opacity is densest
+    opacity_strength: Span = (0.2, 1)  # 1 leaves no air where the opacity is densest
     opacity_place: str = "any"  # one of PLACES; a diffuse opacity fills both lungs regardless
 
     # How far to move each part, as (x, y). The bones stay where they are.

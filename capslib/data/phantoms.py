@@ -171,7 +171,7 @@ def _opacity(grid: Grid, picked: dict[str, Any], extent: float, pattern: float) 
 
 def _expose(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Brightness in [0, 1]. Exposure varies enough that the mean is a poor guide to the label."""
-    gain, gamma, fog = rng.uniform((1.1, 0.95, 0.0), (1.65, 1.4, 0.08)).tolist()
+    gain, gamma, fog = rng.uniform((1.1, 1.08, 0.0), (1.7, 1.32, 0.05)).tolist()
     brightness = fog + (1 - fog) * np.tanh(gain * np.maximum(density, 1e-4) ** gamma)
     grain = rng.standard_normal(density.shape, dtype=np.float32)
     return np.clip(brightness + grain * (0.004 + 0.01 * brightness), 0, 1)
