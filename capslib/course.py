@@ -203,6 +203,7 @@ def _execute(
                 progress_bar=False,
                 start_timeout=120,
                 execution_timeout=cell_seconds,
+                config=_kernel_config(),
             )
         except papermill.PapermillExecutionError as error:
             failure = f"cell [{error.exec_count}] raised {error.ename}: {error.evalue}"
@@ -211,6 +212,16 @@ def _execute(
         except DeadKernelError:
             failure = "its kernel died, perhaps for lack of memory"
         return _tidy(read(copy)), failure
+
+
+def _kernel_config() -> Any:
+    """Encrypt the link to the kernel where Jupyter can: recent kernels warn without it."""
+    import zmq
+    from jupyter_client.manager import KernelManager
+    from traitlets.config import Config
+
+    able = hasattr(KernelManager, "transport_encryption") and zmq.has("curve")
+    return Config({"KernelManager": {"transport_encryption": "auto"}} if able else {})
 
 
 def _tidy(notebook: Notebook) -> Notebook:

@@ -15,12 +15,7 @@ QUICK_TRAIN, QUICK_HELD_OUT = 1024, 256  # the most images that a quick lesson u
 
 def default_dataset() -> str:
     """CAPSLIB_DATASET, else real X-rays that are already prepared, else phantoms."""
-    if chosen := os.environ.get("CAPSLIB_DATASET"):
-        return chosen
-    prepared = list(data.prepared())
-    if "gwcmc" in prepared:  # the set that the course is written around
-        return "gwcmc"
-    return prepared[0] if prepared else "phantoms"
+    return os.environ.get("CAPSLIB_DATASET") or next(iter(data.prepared()), "phantoms")
 
 
 def default_scale() -> str:
