@@ -1,0 +1,72 @@
+"""Every lesson under papermill: with other parameters, and on real X-rays.
+
+A lesson's parameters cell may hold, in its metadata, `changed` (the parameters to try; by default
+another seed) and `then_prints` (text that only those parameters produce).
+"""
+
+import re
+
+import nbformat
+import pytest
+
+from capslib import course, data
+
+every_lesson = pytest.mark.parametrize("path", course.all_lessons(), ids=lambda path: path.stem)
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def printed(notebook, stream="stdout"):
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    return "".join(output.text for output in outputs if output.get("name") == stream)
+
+
+@every_lesson
+def test_changed_parameters_change_the_results(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stored = course.read(path)
+    plan = tagged(stored, "parameters")[0].metadata
+    with course.phantoms_only():
+        (page,) = course.run([path], "out", plan.get("changed", {"SEED": 1}))
+
+    result = course.read(page.with_suffix(".ipynb"))
+    assert printed(result) != printed(stored)
+    for text in plan.get("then_prints", []):
+        assert text in printed(result)
+        assert text not in printed(stored)
+    assert printed(result, "stderr") == ""
+    html = page.read_text(encoding="utf-8")
+    assert "data:image/png" in html
+    assert "No description has been provided" not in html
+
+
+@pytest.fixture(scope="module")
+def home_with_gwcmc(real_data, tmp_path_factory):
+    home = tmp_path_factory.mktemp("student-home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CAPSLIB_HOME", str(home))
+        return home, data.load("gwcmc", source=real_data / "gwcmc-224.zip").title
+
+
+@pytest.mark.slow
+@every_lesson
+def test_a_solved_lesson_runs_on_prepared_real_data(path, home_with_gwcmc, tmp_path, monkeypatch):
+    home, title = home_with_gwcmc
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAPSLIB_HOME", str(home))
+    monkeypatch.delenv("CAPSLIB_DATASET", raising=False)
+    monkeypatch.delenv("CAPSLIB_SCALE", raising=False)
+    solved = course.read(path)
+    for stub, solution in zip(tagged(solved, "exercise"), tagged(solved, "solution"), strict=True):
+        stub.source = re.findall(r"```python\n(.*?)```", solution.source, re.DOTALL)[-1]
+    nbformat.write(solved, tmp_path / path.name)
+
+    (page,) = course.run([tmp_path / path.name], "out")
+
+    result = course.read(page.with_suffix(".ipynb"))
+    assert f"Data: {title}" in printed(result)
+    assert printed(result, "stderr") == ""
+    for check in tagged(result, "check"):
+        assert check.outputs[-1].text.startswith("Correct."), check.outputs[-1].text
