@@ -1,4 +1,4 @@
-"""Prepared data sets, kept between sessions.
+"""Prepared data sets, kept on disk.
 
 prepared/NAME-KEY-SIZE.npz   one for each source and size, so that none replaces another
 prepared/NAME.json           the source that a public set was last imported from
@@ -8,7 +8,8 @@ downloads/                   the archives that were downloaded
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -34,25 +35,62 @@ def entry(name: str, sources: Sequence[Path], size: int | str) -> Path:
     return home() / "prepared" / f"{name}-{key[:12]}-{size}.npz"
 
 
-def cached(name: str, sources: Sequence[Path], size: int, build: Callable[[], Dataset]) -> Dataset:
-    """The stored data set, unless `sources` have changed. Deleting them is not a change."""
+def cached(
+    name: str,
+    sources: Sequence[Path],
+    size: int,
+    build: Callable[[], Dataset],
+    obtain: Callable[[], None] | None = None,
+) -> Dataset:
+    """The stored data set, unless `sources` have changed since `build` read them.
+
+    With `obtain`, sources that are gone count as unchanged, and it is called if they are needed.
+    """
     path = entry(name, sources, size)
-    stamps = [stamp(source) for source in sources]
-    present = " ".join(map(str, stamps)) if all(stamps) else None
-    if dataset := _stored(path, present):
+
+    def stored() -> Dataset | None:
+        try:
+            dataset, stamp_then = storage.restore(path)
+        except InputError:  # absent or damaged
+            return None
+        stamp_now = _stamp(sources)
+        unchanged = stamp_now == stamp_then if stamp_now else obtain is not None
+        return dataset if unchanged else None
+
+    if dataset := stored():
         return dataset
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if dataset := _stored(path, present):  # another notebook built it while this one waited
+    with writing(), FileLock(path.with_suffix(".lock")):
+        if dataset := stored():  # another notebook built it while this one waited
             return dataset
-        storage.save(build(), path, stamp=present)
+        if obtain and not _stamp(sources):
+            obtain()
+        before = _stamp(sources)  # so that an edit made during the build is noticed next time
+        storage.save(build(), path, stamp=before)
         return storage.restore(path)[0]  # so that the first load and the next are the same
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Explains a cache folder that is read-only or full."""
+    try:
+        (home() / "prepared").mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the cache in {home()}: {error.strerror or error}. "
+            "Set CAPSLIB_HOME to another folder"
+        ) from error
 
 
 def remember(name: str, source: Path) -> None:
     if remembered(name) != source:
-        with atomic(_pointer(name)) as draft:
+        with writing(), atomic(_pointer(name)) as draft:
             draft.write_text(json.dumps({"source": _portable(source)}))
+
+
+def forget(name: str) -> None:
+    if remembered(name):
+        _pointer(name).unlink(missing_ok=True)
 
 
 def remembered(name: str) -> Path | None:
@@ -62,17 +100,18 @@ def remembered(name: str) -> Path | None:
         return None
 
 
-def sizes(name: str, sources: Sequence[Path]) -> list[int]:
-    pattern = entry(name, sources, "*")
+def sizes(name: str) -> list[int]:
+    """The sizes at which a public set is stored, from its remembered source."""
+    source = remembered(name)
+    if source is None:
+        return []
+    pattern = entry(name, [source], "*")
     return sorted(int(path.stem.rpartition("-")[2]) for path in pattern.parent.glob(pattern.name))
 
 
-def _stored(path: Path, present: str | None) -> Dataset | None:
-    try:
-        dataset, stored = storage.restore(path)
-    except InputError:  # absent or damaged
-        return None
-    return dataset if present in (None, stored) else None
+def _stamp(sources: Sequence[Path]) -> str | None:
+    stamps = [stamp(source) for source in sources]
+    return " ".join(map(str, stamps)) if all(stamps) else None
 
 
 def _pointer(name: str) -> Path:

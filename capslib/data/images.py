@@ -10,9 +10,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from capslib.data.depth import full_scale, to_8_bits
-from capslib.data.limits import TOO_MANY_PIXELS, check_pixels
+from capslib.data.limits import TOO_MANY_PIXELS, check_pixels, check_set, check_size
 from capslib.data.sources import File, is_dicom
-from capslib.errors import InputError, check_count
+from capslib.errors import InputError
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
@@ -24,7 +24,7 @@ def read_image(
     path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview, size: int = 48
 ) -> np.ndarray:
     """Read an X-ray as uint8 (size, size, 1): upright, grey, and resized whole."""
-    check_count("size", size)
+    check_size(size)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         file = File("the image", bytes(path_or_bytes))
     else:
@@ -60,9 +60,10 @@ def resize(
 
 def resize_all(images: np.ndarray, size: int) -> np.ndarray:
     """uint8 (N, height, width, 1) to (N, size, size, 1)."""
+    check_set(len(images), size)
     resized = np.empty((len(images), size, size, 1), np.uint8)
     for row, image in enumerate(images):
-        resized[row, ..., 0] = resize(Image.fromarray(image[..., 0]), size)
+        resized[row, ..., 0] = np.asarray(resize(Image.fromarray(image[..., 0]), size))
     return resized
 
 
@@ -106,6 +107,6 @@ def _grey(image: ImageFile.ImageFile) -> Image.Image:
     else:
         grey = image.convert("L")
     # Pillow keeps only the high byte of 16-bit colour, which is too little of a 12-bit exposure.
-    if deep_colour and np.max(grey) < 64:
+    if deep_colour and np.asarray(grey).max() < 64:
         raise InputError("16-bit colour with its upper bits unused. Save it as 16-bit greyscale")
     return grey

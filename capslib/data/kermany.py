@@ -28,7 +28,7 @@ def gwcmc(source: Path, size: int) -> Dataset:
             "gwcmc's. Import it as mendeley"
         )
     title = qualified("GWCMC", pool, IMAGE_COUNT)
-    sides = official_sides(pool)
+    sides = hold_out(pool, pool.meta["published_split"], VALIDATION)
     return assemble(
         pool, sides, name="gwcmc", title=title, origins={"kermany": "official"}, notes=notes
     )
@@ -47,13 +47,14 @@ def mendeley(source: Path, size: int) -> Dataset:
     )
 
 
-def official_sides(pool: Split) -> list[str]:
-    return hold_out(pool, pool.meta["published_split"], VALIDATION).tolist()
-
-
 def patient_of(basename: str) -> str | None:
     match = PATIENT_V2.match(basename) or PATIENT_V3.match(basename)
     return match[0] if match else None
+
+
+def is_collection(basenames: list[str]) -> bool:
+    """Goes by the pneumonia images: viewers export anyone's X-ray as IM-0001-0001."""
+    return any(patient_of(name) and _finding(name) != "normal" for name in basenames)
 
 
 def read_collection(source: Path, size: int) -> tuple[Split, list[str]]:

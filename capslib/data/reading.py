@@ -16,9 +16,10 @@ from tqdm import tqdm
 
 from capslib.data.dataset import Split
 from capslib.data.images import Facts, decode
+from capslib.data.limits import check_set, check_size
 from capslib.data.messages import some
 from capslib.data.sources import File, open_files
-from capslib.errors import InputError, check_count
+from capslib.errors import InputError
 
 THREADS = min(os.cpu_count() or 1, 8)  # Pillow releases the interpreter lock while it decodes
 CHUNK = 512  # files queued at a time, so that the queue's memory does not grow with the set
@@ -34,7 +35,7 @@ class Images(NamedTuple):
 
 def read_images(paths: PathLike | Iterable[PathLike], size: int = 48) -> Images:
     """Read files, folders and zips. A bad file becomes a problem and does not stop the others."""
-    check_count("size", size)
+    check_size(size)
     files: list[File] = []
     problems = []
     with ExitStack() as archives:
@@ -63,8 +64,17 @@ def read_labelled(
     if failures:
         listed = some(list(failures.values()), limit=10, separator="\n")
         raise InputError(f"Replace or remove what cannot be read:\n{listed}")
+    if "dicom_patient" in facts:
+        facts["dicom_patient"] = _pseudonyms(facts["dicom_patient"])
     meta = pd.concat([pd.DataFrame(columns), facts], axis=1)
     return Split(images, np.array(labels, np.int64), np.array(names, str), meta)
+
+
+def _pseudonyms(identifiers: pd.Series) -> list[str | None]:
+    """A serial number for each hospital number, which must not reach the cache."""
+    numbers, distinct = pd.factorize(identifiers)
+    # Anonymisers write one ID into every file, and that is not one patient.
+    return [f"dicom-{n + 1}" if n >= 0 and len(distinct) > 1 else None for n in numbers]
 
 
 def _files_at(path: Path, archives: ExitStack) -> list[File]:
@@ -88,13 +98,8 @@ def _decode_all(
     files: Sequence[File], size: int
 ) -> tuple[np.ndarray, pd.DataFrame, dict[int, str]]:
     """The pixels, a row of facts for each file, and the failures by row."""
-    try:
-        images = np.zeros((len(files), size, size, 1), np.uint8)
-    except MemoryError:
-        raise InputError(
-            f"{len(files)} images at {size} px need {len(files) * size**2 / 1e9:.0f} GB of memory. "
-            "Choose a smaller size"
-        ) from None
+    check_set(len(files), size)
+    images = np.zeros((len(files), size, size, 1), np.uint8)
     failures = {}
 
     def decode_row(row: int) -> Facts:

@@ -109,16 +109,21 @@ def _state(file: Path | os.DirEntry[str]) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+def _walk(
+    folder: Path, prefix: str = "", above: tuple[Path, ...] = ()
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    real = folder.resolve()
+    if real in above:  # a link that leads back up
+        return
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
                 if _is_clutter(entry.name):
                     continue
-                if not entry.is_dir():
+                if entry.is_dir():
+                    yield from _walk(Path(entry), f"{prefix}{entry.name}/", (*above, real))
+                else:
                     yield prefix + entry.name, entry
-                elif not folder.resolve().is_relative_to(Path(entry).resolve()):  # a looping link
-                    yield from _walk(Path(entry), f"{prefix}{entry.name}/")
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
 

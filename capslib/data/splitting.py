@@ -58,7 +58,7 @@ def assemble(
     origins: dict[str, str],
     notes: Iterable[str] = (),
 ) -> Dataset:
-    """Put each image on its side, and check that the result can be trained on and scored."""
+    """Put each image on its side, and check that the result can be used. `pool` is used up."""
     placed = np.array(list(sides))
     if len(set(pool.labels)) == 1:
         raise InputError(
@@ -70,7 +70,7 @@ def assemble(
     notes = [*notes, *left_out(pool.names[leaked].tolist(), reason)]
     notes += _shared_patients(pool, placed)
 
-    splits = {side: pool.take(np.flatnonzero((placed == side) & ~leaked)) for side in SPLITS}
+    splits = _divide(pool, {side: np.flatnonzero((placed == side) & ~leaked) for side in SPLITS})
     for side, split in splits.items():
         for label, kind in enumerate(CLASSES):
             if label not in split.labels:
@@ -88,6 +88,21 @@ def copies(pool: Split) -> list[list[int]]:
     for row, image in enumerate(pool.images):
         rows[hashlib.sha256(image).digest()].append(row)
     return [same for same in rows.values() if len(same) > 1]
+
+
+def _divide(pool: Split, rows_by_side: dict[str, np.ndarray]) -> dict[str, Split]:
+    """Like `pool.take` for each side, but it reorders the pixels in place and makes no copy."""
+    order = np.concatenate(list(rows_by_side.values()))
+    for line in range(pool.images.shape[1]):
+        pool.images[: len(order), line] = pool.images[order, line]
+    splits, start = {}, 0
+    for side, rows in rows_by_side.items():
+        images, meta = pool.images[start : start + len(rows)], pool.meta.iloc[rows]
+        splits[side] = Split(
+            images, pool.labels[rows], pool.names[rows], meta.reset_index(drop=True)
+        )
+        start += len(rows)
+    return splits
 
 
 def _groups(pool: Split, rows: np.ndarray) -> list[list[int]]:

@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 from capslib.data.dataset import SPLITS, Dataset, Split
+from capslib.data.limits import MAX_ARRAYS_BYTES
 from capslib.errors import InputError
 from capslib.files import atomic
 
 FORMAT = 1
-MAX_BYTES = 8 * 2**30  # unpacked; all of RSNA at 512 px is 7 GB
 
 
 def save(dataset: Dataset, path: str | os.PathLike[str], *, stamp: str | None = None) -> None:
@@ -53,6 +53,11 @@ def is_prepared(path: Path) -> bool:
         return path.suffix.lower() == ".npz"  # a broken one, which `restore` will explain
 
 
+def name_in(path: Path) -> str | None:
+    """The name of the data set in a prepared file. None for any other file."""
+    return restore(path)[0].name if is_prepared(path) else None
+
+
 def restore(path: Path) -> tuple[Dataset, str | None]:
     """The data set in a file that `save` wrote, and its stamp."""
     with open_arrays(path) as arrays:
@@ -69,9 +74,10 @@ def restore(path: Path) -> tuple[Dataset, str | None]:
 def open_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
     """The arrays of an .npz file. Whatever is wrong with them becomes one InputError."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_BYTES >> 30} GiB")
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARRAYS_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_ARRAYS_BYTES >> 30} GiB")
+        with np.load(path, allow_pickle=False) as arrays:
             yield arrays
     except InputError:
         raise
@@ -93,7 +99,10 @@ def _split(arrays: Mapping[str, np.ndarray], side: str) -> Split:
     images, labels = arrays[f"{side}_images"], arrays[f"{side}_labels"]
     check_arrays(images, labels)
     meta = pd.DataFrame(json.loads(arrays[f"{side}_meta"].tobytes()))
-    return Split(images, labels, arrays[f"{side}_names"], meta)
+    names = arrays[f"{side}_names"]
+    if not len(images) == len(names) == len(meta):
+        raise ValueError(f"the arrays of {side} differ in length")
+    return Split(images, labels, names, meta)
 
 
 def _packed(value: object) -> np.ndarray:

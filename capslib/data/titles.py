@@ -1,5 +1,7 @@
 """Titles that say when a public set is only a part, or a reduced copy, of the published one."""
 
+import re
+
 from capslib.data.dataset import Split
 
 
@@ -14,7 +16,8 @@ def qualified(title: str, pool: Split, published_count: int) -> str:
 
 
 def from_copy(title: str, pixels: int) -> str:
-    """Only the last copy is named: "from a 96 px copy" replaces "from a 224 px copy"."""
+    """Names the smallest copy that the pixels have been through."""
+    if earlier := re.fullmatch(r"(.*) from an? (\d+) px copy", title):
+        title, pixels = earlier[1], min(pixels, int(earlier[2]))
     article = "an" if str(pixels).startswith("8") or pixels in (11, 18) else "a"
-    original = title.rpartition(" from a")[0] if title.endswith(" px copy") else title
-    return f"{original} from {article} {pixels} px copy"
+    return f"{title} from {article} {pixels} px copy"
