@@ -35,7 +35,10 @@ class PrimaryCapsules(keras.Layer):
 
     def call(self, features: Tensor) -> Tensor:
         grid = features.shape[1:3]
-        maps = self.conv(ops.reshape(features, (-1, *grid, math.prod(features.shape[3:]))))
+        features = ops.reshape(features, (-1, *grid, math.prod(features.shape[3:])))
+        return self.as_capsules(self.conv(features))
+
+    def as_capsules(self, maps: Tensor) -> Tensor:
         vectors = ops.reshape(maps, (-1, *maps.shape[1:3], self.types, self.dimensions))
         return vsquash(vectors, self.k)
 

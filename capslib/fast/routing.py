@@ -20,20 +20,26 @@ class FactoredClassCapsules(ClassCapsules):
     def call(self, children: Tensor) -> Tensor:
         J, D, E, I = self.kernel.shape  # noqa: E741
         children = ops.transpose(self.flatten(children), (0, 2, 1))  # (B, E, I)
-        kernel = ops.reshape(self.kernel, (J, D, E * I))
+        kernels = ops.unstack(ops.reshape(self.kernel, (J, D, E * I)))
+
+        def total(weighted: Tensor, kernel: Tensor) -> Tensor:
+            return ops.matmul(ops.reshape(weighted, (-1, E * I)), ops.transpose(kernel))
+
+        def agreement(output: Tensor, kernel: Tensor) -> Tensor:
+            wanted = ops.reshape(ops.matmul(output, kernel), (-1, E, I))
+            return ops.sum(wanted * children, axis=1, keepdims=True)
 
         # All logits start at zero, so one number couples every pair.
         first = couple(ops.zeros((J,), self.compute_dtype), self.coupling)[0]
-        totals = ops.einsum("bn,jdn->jbd", ops.reshape(children, (-1, E * I)), kernel)
-        outputs = vsquash(first * totals, self.k)  # (J, B, D)
+        totals = total(children, ops.reshape(self.kernel, (J * D, E * I)))
+        outputs = vsquash(first * ops.reshape(totals, (-1, J, D)), self.k)
 
-        # Agreement is linear in v, so the logits are the agreement with the sum of outputs.
-        earlier = outputs
+        # Agreement is linear in v, so the logits are the agreement with the sum of the outputs.
+        so_far = outputs
         for _ in range(self.iterations - 1):
-            wanted = ops.reshape(ops.einsum("jbd,jdn->jbn", earlier, kernel), (J, -1, E, I))
-            logits = ops.sum(wanted * children, axis=2, keepdims=True)  # (J, B, 1, I)
-            coupled = couple(logits, self.coupling, parent_axis=0) * children
-            totals = ops.einsum("jbn,jdn->jbd", ops.reshape(coupled, (J, -1, E * I)), kernel)
-            outputs = vsquash(totals, self.k)
-            earlier = earlier + outputs
-        return ops.transpose(outputs, (1, 0, 2))
+            logits = ops.stack(list(map(agreement, ops.unstack(so_far, axis=1), kernels)))
+            couplings = ops.unstack(couple(logits, self.coupling, parent_axis=0))  # J × (B, 1, I)
+            totals = list(map(total, [coupling * children for coupling in couplings], kernels))
+            outputs = vsquash(ops.stack(totals, axis=1), self.k)
+            so_far = so_far + outputs
+        return outputs

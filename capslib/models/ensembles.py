@@ -18,5 +18,5 @@ def enscc(image: Tensor, parts: Parts, n: int) -> Tensor:
 
 
 def branches(image: Tensor, parts: Parts, stems: list[str]) -> Tensor:
-    maps = [parts.stem(steps, f"branch_{number}")(image) for number, steps in enumerate(stems, 1)]
+    maps = [parts.stem(steps, name=f"branch_{n}")(image) for n, steps in enumerate(stems, 1)]
     return layers.Concatenate(name="joined")(maps)

@@ -12,8 +12,9 @@ from capslib.capsules import LOSSES, ClassCapsules, PrimaryCapsules
 from capslib.capsules.routing import check_routing
 from capslib.capsules.squashing import check_k
 from capslib.errors import InputError, check_choice
+from capslib.fast.dense import WideDense
 from capslib.fast.routing import FactoredClassCapsules
-from capslib.models.stem import Stem
+from capslib.models.stem import Stem, make_step
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ class Parts:
     def narrow(self, count: int) -> int:
         return max(1, round(count * self.width))
 
-    def stem(self, steps: str, name: str = "stem", norm_first: bool = False) -> Stem:
+    def stem(
+        self, steps: str, *after: keras.Layer, name: str = "stem", norm_first: bool = False
+    ) -> Stem:
         steps = re.sub(r"\d+", lambda filters: str(self.narrow(int(filters[0]))), steps)
         steps = steps if self.skips else steps.replace("+", "")
-        return Stem(steps, norm_first=norm_first, fast=self.fast, name=name)
+        chain = [make_step(step, norm_first, n) for n, step in enumerate(steps.split(), 1)]
+        return Stem([*chain, *after], fast=self.fast, name=name)
 
     def head(self, kernel_size: int) -> keras.Layer:
         return layers.Conv2D(
@@ -65,7 +69,7 @@ class Parts:
             layers.Dropout(0.2, name="dropout_1"),
             layers.Dense(self.narrow(1024), activation="relu", name="hidden_2"),
             layers.Dropout(0.5, name="dropout_2"),
-            layers.Dense(math.prod(shape), activation="sigmoid", name="pixels"),
+            (WideDense if self.fast else layers.Dense)(math.prod(shape), activation="sigmoid", name="pixels"),
             layers.Reshape(shape, name="redrawn"),
         ]
         return keras.Sequential(steps, name="decoder")

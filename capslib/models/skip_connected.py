@@ -5,8 +5,8 @@ from capslib.models.parts import Parts
 
 
 def s_cccapsule(image: Tensor, parts: Parts) -> Tensor:
-    features = parts.stem("C96 C64+ C32+ C32+")(image)
-    return parts.classes()(two_primary_layers(features, parts))
+    capsules = parts.stem("C96 C64+ C32+ C32+", parts.primary(16, "primary_1"))(image)
+    return parts.classes()(parts.primary(16, "primary_2")(capsules))
 
 
 def capsnet_maxpool(image: Tensor, parts: Parts) -> Tensor:
@@ -15,19 +15,14 @@ def capsnet_maxpool(image: Tensor, parts: Parts) -> Tensor:
 
 
 def bscapsnet(image: Tensor, parts: Parts) -> Tensor:
-    features = parts.stem("C96 C64", norm_first=True)(image)
-    return parts.classes()(two_primary_layers(features, parts))
+    capsules = parts.stem("C96 C64", parts.primary(16, "primary_1"), norm_first=True)(image)
+    return parts.classes()(parts.primary(16, "primary_2")(capsules))
 
 
 def lscapsnet(image: Tensor, parts: Parts) -> Tensor:
-    features = parts.stem("C96 C64+")(image)
-    return parts.classes()(parts.primary(32)(features))
+    return parts.classes()(parts.stem("C96 C64+", parts.primary(32))(image))
 
 
 def iscc(image: Tensor, parts: Parts) -> Tensor:
     features = parts.stem("C32 C64+ C64+ P C128+ C256+ C512+ P")(image)
     return parts.classes()(parts.primary(16)(parts.head(3)(features)))
-
-
-def two_primary_layers(features: Tensor, parts: Parts) -> Tensor:
-    return parts.primary(16, "primary_2")(parts.primary(16, "primary_1")(features))

@@ -1,9 +1,6 @@
 """The layers between the image and the capsules."""
 
 import re
-from collections.abc import Callable
-from functools import partial
-from itertools import takewhile
 from typing import Any
 
 import keras
@@ -12,7 +9,7 @@ from keras import ops
 from capslib.capsules.layers import register
 from capslib.capsules.squashing import Tensor
 from capslib.errors import InputError
-from capslib.fast.stem import look_up
+from capslib.fast.stem import fast_stem
 
 
 @register
@@ -20,9 +17,10 @@ class Scale(keras.Layer):
     """Grey levels to [0, 1], repeated as the three channels that the paper's counts imply."""
 
     def call(self, images: Tensor) -> Tensor:
-        return ops.concatenate([images / 255] * 3, axis=-1)
+        return ops.repeat(images / 255, 3, axis=-1)
 
 
+@register
 class Block(keras.Layer):
     """1×1 convolution, ReLU and batch normalisation. A skip appends the image as channels."""
 
@@ -37,11 +35,11 @@ class Block(keras.Layer):
         self.norm.build(self.conv.compute_output_shape(features_shape))
 
     def call(self, features: Tensor, image: Tensor, training: bool = False) -> Tensor:
-        return self.apply(features, image, partial(self.norm, training=training))
-
-    def apply(self, features: Tensor, image: Tensor, norm: Callable) -> Tensor:
         features = self.conv(features)
-        features = ops.relu(norm(features)) if self.norm_first else norm(ops.relu(features))
+        if self.norm_first:
+            features = ops.relu(self.norm(features, training=training))
+        else:
+            features = self.norm(ops.relu(features), training=training)
         return ops.concatenate([features, image], axis=-1) if self.skip else features
 
     def compute_output_shape(self, features_shape: tuple) -> tuple:
@@ -55,14 +53,9 @@ class Stem(keras.Layer):
     Cf is a `Block` of f filters, and + gives it a skip. P is 2×2 max pooling and D is dropout.
     """
 
-    def __init__(
-        self, steps: str, norm_first: bool = False, fast: bool = True, **kwargs: Any
-    ) -> None:
+    def __init__(self, layers: list[keras.Layer], fast: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.fast = fast
-        self.layers = [
-            make_step(step, norm_first, number) for number, step in enumerate(steps.split(), 1)
-        ]
+        self.layers, self.fast = layers, fast
 
     def build(self, shape: tuple) -> None:
         for layer in self.layers:
@@ -70,19 +63,26 @@ class Stem(keras.Layer):
             shape = layer.compute_output_shape(shape)
 
     def call(self, image: Tensor, training: bool = False) -> Tensor:
-        features, done = image, 0
         if self.fast:
-            blocks = list(takewhile(lambda layer: isinstance(layer, Block), self.layers))
-            pool = any(is_pooling(layer) for layer in self.layers[len(blocks) :][:1])
-            features, done = look_up(blocks, image, pool, training), len(blocks) + pool
-
-        for layer in self.layers[done:]:
+            return fast_stem(self.layers, image, training)
+        features = image
+        for layer in self.layers:
             if isinstance(layer, Block):
-                shrunk = shrink(image, image.shape[1] // features.shape[1])
+                # After pooling, a skip needs the image at the features' size.
+                factor = image.shape[1] // features.shape[1]
+                shrunk = ops.average_pool(image, factor, factor) if factor > 1 else image
                 features = layer(features, shrunk, training=training)
             else:
                 features = layer(features, training=training)
         return features
+
+    def get_config(self) -> dict:
+        layers = keras.saving.serialize_keras_object(list(self.layers))
+        return {"name": self.name, "layers": layers, "fast": self.fast}
+
+    @classmethod
+    def from_config(cls, config: dict) -> "Stem":
+        return cls(**keras.saving.deserialize_keras_object(config))
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         for layer in self.layers:
@@ -99,15 +99,6 @@ def make_step(step: str, norm_first: bool, number: int) -> keras.Layer:
         name = f"{number}_conv_skip" if block[2] else f"{number}_conv"
         return Block(int(block[1]), bool(block[2]), norm_first, name=name)
     raise InputError(f"A stem step must be like C64, C64+, P or D. Received: {step!r}")
-
-
-def is_pooling(layer: keras.Layer) -> bool:
-    return isinstance(layer, keras.layers.MaxPooling2D)
-
-
-def shrink(image: Tensor, factor: int) -> Tensor:
-    """Average-pool the image, so that a skip matches features that have been pooled."""
-    return ops.average_pool(image, factor, factor) if factor > 1 else image
 
 
 def batch_norm() -> keras.Layer:
