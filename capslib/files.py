@@ -19,3 +19,8 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())  # or a power cut could leave the new name and no content
         draft.replace(path)
+
+
+def as_text(cell: str) -> str:
+    """Prefix a quote where a spreadsheet would read the CSV cell as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else str(cell)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from capslib.data.dataset import CLASSES
+from capslib.data.messages import left_out, some
 from capslib.data.sources import File, composed
 from capslib.data.tables import read_table
 from capslib.errors import InputError
@@ -50,11 +51,12 @@ def from_folders(file: File) -> Entry:
     return Entry(labels.pop(), _folder_side(file))
 
 
-def from_table(table: File, images: Sequence[File], top: str) -> dict[str, Entry]:
-    """The entries by image name. The table may begin its paths with the folders in `top`."""
+def from_table(table: File, images: Sequence[File], top: str) -> tuple[dict[str, Entry], list[str]]:
+    """The entries by image name, and notes. The table's paths may begin with `top`."""
     index = _Index(images, top)
     entries: dict[str, Entry] = {}
-    for where, row in read_table(table, REQUIRED, OPTIONAL):
+    rows, unused = read_table(table, REQUIRED, OPTIONAL)
+    for where, row in rows:
         file = index.find(row["file"], where)
         label = parse_label(row["label"], where)
         if classes_in(file.folders) == {1 - label}:
@@ -70,7 +72,14 @@ def from_table(table: File, images: Sequence[File], top: str) -> dict[str, Entry
             raise InputError(f"{where}: conflicting {what}. {file.name} is also on an earlier line")
     if not entries:
         raise InputError(f"{table.name}: has a header, but lists no images")
-    return entries
+    unlisted = [file.name for file in images if file.name not in entries]
+    notes = left_out(unlisted, f"not listed in {table.basename}")
+    if unused:  # one of them may be the patient, under a heading that is not recognised
+        notes.append(
+            f"Columns of {table.basename} that are not used: {some(unused, limit=8)}. "
+            f"The ones that are: {', '.join(REQUIRED | OPTIONAL)}"
+        )
+    return entries, notes
 
 
 def parse_label(text: str, where: str) -> int:

@@ -62,9 +62,8 @@ def _entries(
     unused = [file.name for file in others if not table or file.basename != table.basename]
     notes = left_out(unused, "not an image")
     if table:
-        listed = from_table(table, images, top)
-        unlisted = [file.name for file in images if file.name not in listed]
-        notes += left_out(unlisted, f"not listed in {table.basename}")
+        listed, table_notes = from_table(table, images, top)
+        notes += table_notes
         return [(file, listed[file.name]) for file in images if file.name in listed], notes
     if not in_class_folders and classes_in([source.name, *top.split("/")][-2:]):
         raise InputError(f"{source}: one class only. It needs the folders {' and '.join(CLASSES)}")

@@ -93,9 +93,8 @@ def _by_patient(files: Sequence[File], basename: str, column: str) -> dict[str, 
     """One value a patient, from a table that has one row for each box drawn on an image."""
     values: dict[str, str] = {}
     for table in (file for file in files if file.basename == basename):
-        for where, row in read_table(
-            table, {"patientId": ("patientid",), column: (column.lower(),)}
-        ):
+        columns = {"patientId": ("patientid",), column: (column.lower(),)}
+        for where, row in read_table(table, columns).rows:
             if values.setdefault(row["patientId"], row[column]) != row[column]:
                 raise InputError(f"{where}: conflicting labels for patient {row['patientId']}")
     return values

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from capslib.data.sources import File
 from capslib.errors import InputError
@@ -14,10 +15,12 @@ HEADER_WITHIN = 20  # rows; a title or notes may stand above the header
 Headings = Mapping[str, tuple[str, ...]]  # a column, and the headings that it may have
 
 
-def read_table(
-    file: File, required: Headings, optional: Headings | None = None
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """For each row that is not blank: where it is, for messages, and its cells by column."""
+class Table(NamedTuple):
+    rows: Iterator[tuple[str, dict[str, str]]]  # where each is, for messages; its cells by column
+    unused: list[str]  # the headings of the other columns
+
+
+def read_table(file: File, required: Headings, optional: Headings | None = None) -> Table:
     try:
         text = file.read().decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -27,7 +30,10 @@ def read_table(
         for _, (_, header) in zip(range(HEADER_WITHIN), rows, strict=False):
             if all(_positions(header, headings) for headings in required.values()):
                 columns = _columns(file.name, header, {**required, **(optional or {})})
-                return _records(rows, header, columns)
+                unused = [
+                    cell for i, cell in enumerate(header) if cell and i not in columns.values()
+                ]
+                return Table(_records(rows, header, columns), unused)
     first_line = text.strip().partition("\n")[0].strip()[:80]
     raise InputError(
         f"{file.name}: needs a header row with the columns {' and '.join(required)}. "

@@ -203,6 +203,11 @@ def test_unlisted_images_are_reported(tmp_path):
     assert dataset.notes == ("Left out 1 file (not listed in labels.csv): scan é0.png",)
 
 
+def test_an_unrecognised_column_is_reported(tmp_path):
+    labels = table(header=("file", "label", "MRN"))
+    assert "not used: MRN." in data.load(write(tmp_path, IMAGES | {"labels.csv": labels})).notes[0]
+
+
 def listed(text):
     return IMAGES | {"labels.csv": text}
 
