@@ -20,6 +20,14 @@ CELL_SECONDS = {"quick": 15 * 60, "full": 24 * 60 * 60}  # the time limit for on
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 HTML_MARK = b"<!-- written by capslib run -->\n"
+# nbconvert's own page, with the alt text that lessons keep in their metadata.
+HTML_TEMPLATE = """
+{%- extends "index.html.j2" -%}
+{%- block data_png scoped -%}
+{%- set alt = (output | get_metadata("alt", "image/png")) or cell.metadata.get("alt", "") -%}
+{{ super() | replace("<img ", '<img alt="' ~ (alt | escape_html) ~ '" ') }}
+{%- endblock data_png -%}
+"""
 
 
 def all_lessons() -> list[Path]:
@@ -204,6 +212,7 @@ def _execute(
                 start_timeout=120,
                 execution_timeout=cell_seconds,
                 config=_kernel_config(),
+                extra_arguments=["--log-level=CRITICAL"],  # it logs its own shutdown as an error
             )
         except papermill.PapermillExecutionError as error:
             failure = f"cell [{error.exec_count}] raised {error.ename}: {error.evalue}"
@@ -277,7 +286,8 @@ def _write(notebook: Notebook, path: Path) -> None:
 def _write_html(notebook: Notebook, path: Path) -> None:
     from nbconvert import HTMLExporter
 
-    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": path.stem}})
+    exporter = HTMLExporter(raw_template=HTML_TEMPLATE)
+    page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": path.stem}})
     path.write_bytes(page.encode() + HTML_MARK)
 
 

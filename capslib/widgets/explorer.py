@@ -44,7 +44,8 @@ class Explorer:
         self._paused = False
         self.refresh()  # not in a callback, so that a fault in `draw` fails the cell
 
-        bar = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
+        width = f"{max(figure.bbox.width, 700):.0f}px"
+        bar = ipywidgets.HBox(layout={"flex_flow": "row wrap", "max_width": width})
         for name, control in controls.items():
             control.description = control.description or name
             control.style.description_width = "initial"  # never cut a label short
@@ -103,6 +104,7 @@ def _play_button(slider: ipywidgets.IntSlider) -> ipywidgets.Play:
     button = ipywidgets.Play(
         value=slider.value, min=slider.min, max=slider.max, interval=700, show_repeat=False
     )
+    button.layout.margin = "2px 12px 2px 0"
     ipywidgets.jslink((slider, "value"), (button, "value"))
     return button
 

@@ -5,6 +5,7 @@ import re
 import statistics
 
 import nbformat
+import papermill
 import pytest
 
 from capslib import course
@@ -48,6 +49,8 @@ def test_one_cell_holds_the_parameters(path, notebook):
     assert sum("parameters" in tags(cell) for cell in notebook.cells) == 1
     assert not any("injected-parameters" in tags(cell) for cell in notebook.cells)
     assert {"DATASET", "SCALE", "SEED"} <= set(course.parameters_of(path))
+    # papermill cannot read a line with a second "=", even in a comment.
+    assert set(papermill.inspect_notebook(str(path))) == set(course.parameters_of(path))
 
 
 def test_three_or_more_exercises_are_complete(notebook):

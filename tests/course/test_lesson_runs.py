@@ -38,8 +38,9 @@ def test_changed_parameters_change_the_results(path, tmp_path, monkeypatch):
         assert text not in printed(stored)
     assert printed(result, "stderr") == ""
     html = page.read_text(encoding="utf-8")
-    assert "data:image/png" in html
-    assert "No description has been provided" not in html
+    descriptions = re.findall(r'<img alt="([^"]*)"[^>]*src="data:image/png', html)
+    assert descriptions
+    assert all(text and not text.startswith("No description") for text in descriptions)
 
 
 @pytest.fixture(scope="module")
