@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # students may share a card
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")  # reuse memory between steps
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its start-up notice cannot be silenced
 
 
 def __getattr__(name: str) -> Any:

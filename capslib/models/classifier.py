@@ -48,6 +48,9 @@ class Classifier(keras.Model):
 
     def score(self, images: np.ndarray) -> np.ndarray:
         """The pneumonia score p₁ / (p₀ + p₁) of each image: (B,)."""
+        self.grey_levels(images[:1])  # raised here, an error is not wrapped in Keras's own
+        if len(images) == 0:
+            return np.empty(0)
         lengths = self.predict(images, verbose=0).astype("float64")
         return lengths[:, 1] / lengths.sum(axis=1)
 

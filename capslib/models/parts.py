@@ -34,7 +34,9 @@ class Parts:
         if self.primary_k is not None:
             check_k(self.primary_k, "primary_k")
         if not isinstance(self.width, Real) or not 0 < self.width <= 2:
-            raise InputError(f"width must be a number with 0 < width <= 2. Received: {self.width!r}")
+            raise InputError(
+                f"width must be a number with 0 < width <= 2. Received: {self.width!r}"
+            )
 
     def narrow(self, count: int) -> int:
         return max(1, round(count * self.width))
@@ -69,7 +71,9 @@ class Parts:
             layers.Dropout(0.2, name="dropout_1"),
             layers.Dense(self.narrow(1024), activation="relu", name="hidden_2"),
             layers.Dropout(0.5, name="dropout_2"),
-            (WideDense if self.fast else layers.Dense)(math.prod(shape), activation="sigmoid", name="pixels"),
+            (WideDense if self.fast else layers.Dense)(
+                math.prod(shape), activation="sigmoid", name="pixels"
+            ),
             layers.Reshape(shape, name="redrawn"),
         ]
         return keras.Sequential(steps, name="decoder")

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: lab install test test-all lint run refresh bench
+
+lab: install  ## open the course, on your own copy of the lessons
+	$(BIN)/capslib lab
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	touch $@
+
+test: install
+	$(BIN)/pytest -m "not slow"
+
+test-all: test  ## also the browser and the long real-data tests
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+run: install  ## execute every lesson without a browser
+	$(BIN)/capslib run --out build/lessons
+
+refresh: install  ## for authors: store new outputs in notebooks/, from phantoms
+	$(BIN)/python -m capslib.course
+
+bench: install
+	$(BIN)/python -m benchmarks
