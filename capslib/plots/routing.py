@@ -1,10 +1,14 @@
 """Votes, couplings and the loop that joins them."""
 
+import functools
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.patches import Circle, Ellipse, FancyBboxPatch, Polygon
-from matplotlib.transforms import Affine2D
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D, IdentityTransform
 from numpy.typing import ArrayLike
 
 from capslib.plots.squashing import LUNG, draw_arrows
@@ -81,11 +85,9 @@ def vote_plane(
     ax = axes_or_new(ax, (3.6, 3.6))
     widths = 0.008 + 0.15 * np.broadcast_to(couplings, len(votes))
     draw_arrows(ax, votes, _colours(len(votes), colour, outlier), widths)
-    for child, vote in enumerate(votes):
-        x, y = vote * (1 + 0.2 / max(float(np.linalg.norm(vote)), 1e-6))
-        ax.text(x, y, str(child), ha="center", va="center", fontsize=9, clip_on=True)
+    _number_votes(ax, votes)
     if presence is not None:
-        ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linestyle=":"))
+        ax.add_artist(Circle((0, 0), 1, fill=False, color=GREY, linestyle=":"))
         draw_arrows(ax, presence, INK, 0.09)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", title=title)
 
@@ -119,6 +121,29 @@ def coupling_map(
     ax.figure.colorbar(cells, ax=ax, label="coupling", shrink=0.8)
     ax.set_title(title)
     ax.set_axis_off()
+
+
+def _number_votes(ax: Axes, votes: np.ndarray) -> None:
+    """Outlines in one collection paint several times faster than `ax.text`."""
+    lengths = np.linalg.norm(votes, axis=-1, keepdims=True)
+    places = votes * (1 + 0.22 / np.maximum(lengths, 1e-6))
+    numbers = PathCollection(
+        [_numeral(child) for child in range(len(votes))],
+        sizes=[90],
+        offsets=places,
+        offset_transform=ax.transData,
+        transform=IdentityTransform(),
+        facecolors=INK,
+        linewidths=0,
+    )
+    ax.add_collection(numbers, autolim=False)
+
+
+@functools.cache
+def _numeral(number: int) -> Path:
+    outline = TextPath((0, 0), str(number), size=1)
+    centre = outline.get_extents().get_points().mean(axis=0)
+    return Path(outline.vertices - centre, outline.codes)
 
 
 def _colours(count: int, colour: str, outlier: int | None) -> list[str]:
