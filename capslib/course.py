@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -251,13 +252,16 @@ def _tidy(notebook: Notebook) -> Notebook:
 
 
 def _join_streams(outputs: list[Any]) -> list[Any]:
-    """Printed text arrives in pieces that depend on timing."""
+    """Printed text arrives in pieces that depend on timing. Of a progress bar, keep the end."""
     joined: list[Any] = []
     for output in outputs:
         if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
             joined[-1].text += output.text
         else:
             joined.append(output)
+    for output in joined:
+        if output.output_type == "stream":
+            output.text = re.sub(r"(?m)^.*\r(?=[^\n])", "", output.text)
     return joined
 
 

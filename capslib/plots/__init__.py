@@ -1,5 +1,8 @@
 """Figures from arrays and tables. Each draws on `ax`, or on a new figure without it."""
 
+from capslib.plots.couplings import coupling_overlay
+from capslib.plots.networks import architecture, skip_connection
+from capslib.plots.performance import confusion_matrix, history, intervals, roc
 from capslib.plots.routing import (
     coupling_bars,
     coupling_map,
@@ -8,19 +11,30 @@ from capslib.plots.routing import (
     vote_plane,
 )
 from capslib.plots.squashing import capsule_field, capsule_idea, capsule_plane, curves
+from capslib.plots.steps import layer_table
 from capslib.plots.theme import CLASS_COLOURS, COUPLING_COLOURS, use_theme
+from capslib.plots.xrays import gallery
 
 __all__ = [
     "CLASS_COLOURS",
     "COUPLING_COLOURS",
+    "architecture",
     "capsule_field",
     "capsule_idea",
     "capsule_plane",
+    "confusion_matrix",
     "coupling_bars",
     "coupling_map",
+    "coupling_overlay",
     "curves",
+    "gallery",
+    "history",
+    "intervals",
+    "layer_table",
     "parts_and_whole",
+    "roc",
     "routing_loop",
+    "skip_connection",
     "use_theme",
     "vote_plane",
 ]
