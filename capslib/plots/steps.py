@@ -61,9 +61,10 @@ def _count(layer: Layer) -> int:
 def _describe(layer: Layer) -> tuple[str, str]:
     """The label and the kind."""
     match type(layer).__name__:
-        case "Block" | "Conv2D":
-            conv = getattr(layer, "conv", layer)
-            return f"{_window(conv)} conv {conv.filters}", "convolution"
+        case "Block":
+            return _describe(layer.conv)
+        case "Conv2D":
+            return f"{_window(layer)} conv {layer.filters}", "convolution"
         case "PrimaryCapsules":
             return f"{_window(layer.conv)} primary capsules", "capsules"
         case "ClassCapsules" | "FactoredClassCapsules":
