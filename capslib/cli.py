@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from capslib import course
-from capslib.errors import InputError
+from capslib.errors import InputError, check_choice
 from capslib.files import as_text
 from capslib.prepare_command import prepare
 
@@ -71,10 +71,13 @@ def train(
     """Train MODEL and write a run folder. Repeat the command to resume a broken run."""
     from capslib import data, models, training
 
-    models.choose_parts(model, size, {})  # a misspelt name should not wait for a download
-    xrays = data.load(name, source=source, size=size, labels=labels)
+    settings = {key: given.pop(key) for key in ("recipe", "epochs", "seed", "out", "overwrite")}
     options = {option: value for option, value in given.items() if value is not None}
-    result = training.train(model, xrays, **options)
+    # A slip should not have to wait for a download.
+    check_choice("recipe", settings["recipe"], training.RECIPES)
+    models.choose_parts(model, size, options)
+    xrays = data.load(name, source=source, size=size, labels=labels)
+    result = training.train(model, xrays, **settings, **options)
     click.echo(result.report().to_string())
     record = result.record
     click.echo(
@@ -91,7 +94,8 @@ def predict(model: str, paths: tuple[Path, ...]) -> None:
     from capslib import data, training
 
     result = training.Run(model)
-    click.echo(f"{result}. For teaching, not for diagnosis.", err=True)
+    trained = f"{result.record['settings']['model']}, trained on {result.record['data']['title']}"
+    click.echo(f"Model: {trained}. For teaching, not for diagnosis.", err=True)
     names, images, problems = data.read_images(paths, result.model.size)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["file", "prediction", "score"])

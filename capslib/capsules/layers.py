@@ -72,10 +72,9 @@ class ClassCapsules(keras.Layer):
         children, child_dimensions = math.prod(shape[1:-1]), shape[-1]
         # A parent adds up I votes: this spread keeps the sum from saturating its squash.
         spread = 1 / math.sqrt(children * self.dimensions)
-        # One D×E matrix W_ij for each pair. The long axis is last, where a CPU is quickest.
         self.kernel = self.add_weight(
             name="kernel",
-            shape=(self.classes, self.dimensions, child_dimensions, children),
+            shape=(children, self.classes, self.dimensions, child_dimensions),  # the W_ij
             initializer=keras.initializers.RandomNormal(stddev=spread),
         )
 
@@ -83,12 +82,12 @@ class ClassCapsules(keras.Layer):
         return self.trace(children).outputs[-1]
 
     def trace(self, children: Tensor) -> Trace:
-        votes = ops.einsum("jdei,bie->bijd", self.kernel, self.flatten(children))  # û = W_ij u_i
+        votes = ops.einsum("ijde,bie->bijd", self.kernel, self.flatten(children))  # û = W_ij u_i
         return route(votes, self.iterations, self.coupling, self.k)
 
     def flatten(self, children: Tensor) -> Tensor:
         """(B, ..., E) -> (B, I, E)"""
-        return ops.reshape(children, (-1, self.kernel.shape[3], self.kernel.shape[2]))
+        return ops.reshape(children, (-1, self.kernel.shape[0], self.kernel.shape[3]))
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (shape[0], self.classes, self.dimensions)

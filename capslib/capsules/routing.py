@@ -44,7 +44,9 @@ def couple(logits: Tensor, coupling: str, parent_axis: int = -1) -> Tensor:
     """Turn logits b_ij into couplings c_ij."""
     check_choice("coupling", coupling, COUPLINGS)
     if coupling == "softmax":  # a child shares one unit among the parents
-        return ops.softmax(logits, axis=parent_axis)
+        largest = ops.stop_gradient(ops.max(logits, parent_axis, keepdims=True))
+        powers = ops.exp(logits - largest)  # the shift cancels, and keeps exp finite
+        return powers / ops.sum(powers, parent_axis, keepdims=True)
     if coupling == "sigmoid":  # a child decides on each parent separately
         return ops.sigmoid(logits)
     return ops.ones_like(logits) / logits.shape[parent_axis]  # the control: no routing

@@ -5,9 +5,13 @@ Compiling a whole model therefore loses; compiling these pieces wins, and equal 
 compilation.
 """
 
+import logging
 from collections.abc import Callable
 
 import keras
+
+# One trace for each shape is intended, so TensorFlow's warning about it would be noise.
+logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())
 
 
 def compiled(function: Callable) -> Callable:

@@ -12,7 +12,8 @@ from capslib.capsules.squashing import Tensor
 @register
 class WideDense(keras.layers.Dense):
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        return self.activation(product(inputs, ops.convert_to_tensor(self.kernel)) + self.bias)
+        kernel = ops.reshape(self.kernel, self.kernel.shape)  # a tensor, not a variable; no copy
+        return self.activation(product(inputs, kernel) + self.bias)
 
 
 @ops.custom_gradient

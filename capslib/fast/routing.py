@@ -1,11 +1,7 @@
-"""Routing that never builds the votes.
+"""Routing with the children on the last axis, compiled as one function.
 
-The votes û = W u are the largest tensor in routing, and they are only ever summed:
-
-    s_j       = Σ_i c_ij (W_ij u_i) = W_j (c_j ⊙ u)
-    agreement = (W_ij u_i) · v_j    = u_i · (W_ijᵀ v_j)
-
-On the right, each is one large matrix product for each parent.
+The plain form sums over short axes (16 numbers, 2 parents), which a CPU does slowly. With votes
+of shape (B, J, D, I), both sums of an iteration are matrix products along the long axis I.
 """
 
 from keras import ops
@@ -13,33 +9,35 @@ from keras import ops
 from capslib.capsules import ClassCapsules, couple, vsquash
 from capslib.capsules.layers import register
 from capslib.capsules.squashing import Tensor
+from capslib.fast.compiling import compiled
 
 
 @register
-class FactoredClassCapsules(ClassCapsules):
+class FastClassCapsules(ClassCapsules):
+    def build(self, shape: tuple) -> None:
+        super().build(shape)
+        self.route = compiled(vote_and_route)  # anew, in case a student has edited `squash`
+
     def call(self, children: Tensor) -> Tensor:
-        J, D, E, I = self.kernel.shape  # noqa: E741
-        children = ops.transpose(self.flatten(children), (0, 2, 1))  # (B, E, I)
-        kernels = ops.unstack(ops.reshape(self.kernel, (J, D, E * I)))
+        kernel = ops.reshape(self.kernel, self.kernel.shape)  # a tensor, not a variable; no copy
+        return self.route(self.flatten(children), kernel, self.iterations, self.coupling, self.k)
 
-        def total(weighted: Tensor, kernel: Tensor) -> Tensor:
-            return ops.matmul(ops.reshape(weighted, (-1, E * I)), ops.transpose(kernel))
 
-        def agreement(output: Tensor, kernel: Tensor) -> Tensor:
-            wanted = ops.reshape(ops.matmul(output, kernel), (-1, E, I))
-            return ops.sum(wanted * children, axis=1, keepdims=True)
+def vote_and_route(
+    children: Tensor, kernel: Tensor, iterations: int, coupling: str, k: float
+) -> Tensor:
+    """children (B, I, E) and kernel (I, J, D, E) -> the last iteration's outputs (B, J, D)."""
+    I, J, D, E = kernel.shape  # noqa: E741
+    matrices = ops.swapaxes(ops.reshape(kernel, (I, J * D, E)), 1, 2)
+    votes = ops.matmul(ops.swapaxes(children, 0, 1), matrices)  # (I, B, J·D)
+    votes = ops.reshape(ops.transpose(ops.reshape(votes, (I, -1))), (-1, J, D, I))
 
-        # All logits start at zero, so one number couples every pair.
-        first = couple(ops.zeros((J,), self.compute_dtype), self.coupling)[0]
-        totals = total(children, ops.reshape(self.kernel, (J * D, E * I)))
-        outputs = vsquash(first * ops.reshape(totals, (-1, J, D)), self.k)
-
+    # All logits start at zero, so one number couples every pair.
+    first = couple(ops.zeros((J,), ops.dtype(votes)), coupling)[0]
+    so_far = outputs = vsquash(first * ops.sum(votes, axis=-1), k)
+    for _ in range(iterations - 1):
         # Agreement is linear in v, so the logits are the agreement with the sum of the outputs.
-        so_far = outputs
-        for _ in range(self.iterations - 1):
-            logits = ops.stack(list(map(agreement, ops.unstack(so_far, axis=1), kernels)))
-            couplings = ops.unstack(couple(logits, self.coupling, parent_axis=0))  # J × (B, 1, I)
-            totals = list(map(total, [coupling * children for coupling in couplings], kernels))
-            outputs = vsquash(ops.stack(totals, axis=1), self.k)
-            so_far = so_far + outputs
-        return outputs
+        couplings = couple(ops.matmul(so_far[:, :, None], votes), coupling, parent_axis=1)
+        outputs = vsquash(ops.matmul(couplings, ops.swapaxes(votes, 2, 3))[:, :, 0], k)
+        so_far = so_far + outputs
+    return outputs

@@ -66,6 +66,12 @@ class Classifier(keras.Model):
         networks = {part.name: keras.saving.serialize_keras_object(part) for part in self.layers}
         return {"name": self.name, "threshold": self.threshold, **networks}
 
+    def compile_from_config(self, config: dict) -> None:
+        if config["optimizer"] is None:  # Keras can save such a model, but fails to load it
+            self.compile(**keras.saving.deserialize_keras_object(config))
+        else:
+            super().compile_from_config(config)
+
     @classmethod
     def from_config(cls, config: dict) -> "Classifier":
         return cls(**keras.saving.deserialize_keras_object(config))

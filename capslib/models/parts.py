@@ -13,7 +13,7 @@ from capslib.capsules.routing import check_routing
 from capslib.capsules.squashing import check_k
 from capslib.errors import InputError, check_choice
 from capslib.fast.dense import WideDense
-from capslib.fast.routing import FactoredClassCapsules
+from capslib.fast.routing import FastClassCapsules
 from capslib.models.stem import Stem, make_step
 
 
@@ -59,7 +59,7 @@ class Parts:
         return PrimaryCapsules(self.narrow(types), kernel_size=kernel_size, k=k, name=name)
 
     def classes(self) -> ClassCapsules:
-        layer = FactoredClassCapsules if self.fast else ClassCapsules
+        layer = FastClassCapsules if self.fast else ClassCapsules
         return layer(iterations=self.iterations, coupling=self.coupling, k=self.k, name="classes")
 
     def decoder(self, size: int) -> keras.Model:

@@ -13,6 +13,8 @@ from functools import partial
 from types import CodeType
 from typing import Any
 
+import numpy as np
+
 WATCHED = (
     "capslib.capsules",
     "capslib.fast",
@@ -51,6 +53,8 @@ def parts_of(thing: Any, seen: set[int]) -> list:
         return [thing.co_code, thing.co_names, thing.co_consts]
     if isinstance(thing, partial):
         return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, np.ndarray | np.generic):
+        return [thing.shape, thing.tobytes()]
     if isinstance(thing, property):
         return [thing.fget]
     if is_dataclass(thing) and not isinstance(thing, type):
@@ -63,9 +67,15 @@ def parts_of(thing: Any, seen: set[int]) -> list:
     function = inspect.unwrap(thing)
     if not inspect.isfunction(function):
         return []
-    named = inspect.getclosurevars(function)
-    used = [sorted(named.globals.items()), sorted(named.nonlocals.items())]
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, used]
+    code = function.__code__
+    outside = [function.__globals__.get(name) for name in names_in(code)]
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [code, function.__defaults__, function.__kwdefaults__, outside, enclosed]
+
+
+def names_in(code: CodeType) -> list[str]:
+    inner = [part for part in code.co_consts if isinstance(part, CodeType)]
+    return [*code.co_names, *(name for part in inner for name in names_in(part))]
 
 
 def public_members(owner: Any) -> dict[str, Any]:

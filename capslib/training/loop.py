@@ -81,7 +81,7 @@ def epoch_of(train: Split, recipe: Recipe, rng: np.random.Generator) -> tuple[np
 
 
 def validation_set(val: Split, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
-    """With augmentation, add a changed copy: plain validation rewards a model that reads framing."""
+    """With augmentation, add a changed copy: plain images reward a model that reads framing."""
     if not recipe.augmentation:
         return val.images, val.labels
     changed = recipe.augmentation(val.images, np.random.default_rng(0))

@@ -4,7 +4,6 @@ import hashlib
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,8 +46,7 @@ class Run:
     @property
     def scores(self) -> pd.DataFrame:
         """split, file, label and score of each validation and test image."""
-        options: dict[str, Any] = {"keep_default_na": False, "float_precision": "round_trip"}
-        return pd.read_csv(self.folder / "scores.csv", dtype={"file": str}, **options)
+        return pd.read_csv(self.folder / "scores.csv", dtype={"file": str}, keep_default_na=False)
 
     def report(self) -> pd.DataFrame:
         """The main metrics with their 95% intervals, as text."""

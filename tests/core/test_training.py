@@ -1,0 +1,211 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import capslib
+from capslib import evaluation, training
+from capslib.capsules import LOSSES, squashing
+from capslib.data import phantoms
+from capslib.errors import InputError
+from capslib.training import RECIPES, Augmentation, Run, loop
+from capslib.training.code_fingerprint import code_fingerprint
+
+# This model has dropout and batch normalisation, so it has every kind of state.
+SETTINGS = {"epochs": 3, "width": 0.125}
+
+
+def train(xrays, out=None, **changes):
+    return training.train("capsnet-maxpool", xrays, out=out, **SETTINGS | changes)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != ".lock"}
+
+
+@pytest.fixture(scope="module")
+def xrays():
+    drawn = phantoms.dataset(24, train=150, val=32, test=32, opacity_strength=1.0)
+    names = np.array(["=1+1.png", "NA", "007", *drawn.test.names[3:]])
+    return replace(drawn, test=replace(drawn.test, names=names), origins={"kermany": "official"})
+
+
+@pytest.fixture(scope="module")
+def run(xrays, tmp_path_factory):
+    return train(xrays, tmp_path_factory.mktemp("run"))
+
+
+def test_the_folder_is_complete_and_consistent(run, xrays):
+    assert list(run.history.epoch) == [1, 2, 3]
+    assert run.history.val_auc[run.record["best_epoch"] - 1] == run.history.val_auc.max()
+    assert run.record["data"]["fingerprint"] == xrays.fingerprint()
+    assert run.record["device"] == training.device()
+    assert run.record["threshold"] == run.model.threshold != 0.5
+    for side, scores in run.scores.groupby("split"):
+        assert_allclose(scores.score, run.model.score(xrays.splits[side].images), atol=1e-6)
+        again = evaluation.metrics(scores.label, scores.score, run.model.threshold)
+        assert json.loads(json.dumps(again)) == run.metrics[side]
+    assert list(run.scores.query("split == 'test'").file[:3]) == ["'=1+1.png", "NA", "007"]
+
+
+def test_the_best_epoch_is_kept_and_the_paper_decides_at_one_half(xrays):
+    backwards = replace(xrays, val=replace(xrays.val, labels=1 - xrays.val.labels))
+    run = train(backwards, recipe=replace(RECIPES["paper"], learning_rate=3e-3), epochs=5)
+    assert run.record["best_epoch"] < 5
+    assert run.metrics["val"]["auc"] == pytest.approx(run.history.val_auc.max())
+    assert run.model.threshold == 0.5
+
+
+def test_the_test_set_chooses_nothing_and_a_seed_repeats(run, xrays):
+    other = train(replace(xrays, test=phantoms.dataset(24, seed=5, train=8, val=8, test=20).test))
+    assert other.folder != run.folder
+    assert other.metrics["val"] == run.metrics["val"]
+    assert other.model.threshold == run.model.threshold
+
+
+def test_a_broken_run_resumes_to_the_same_result(run, xrays, tmp_path, capsys):
+    class Interrupted(list):
+        """Stands in for stdout, and stops the run once the first epoch is stored."""
+
+        def write(self, text):
+            if "epoch 1" in text and not self:
+                self.append(text)
+                raise KeyboardInterrupt
+
+        def flush(self):
+            pass
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sys, "stdout", Interrupted())
+        train(xrays, tmp_path)
+    with pytest.raises(InputError, match="unfinished"):
+        Run(tmp_path)
+    resumed = train(xrays, tmp_path)
+    assert "after epoch 1" in capsys.readouterr().out
+    assert_allclose(resumed.history.loss, run.history.loss, rtol=1e-6)
+    assert_allclose(resumed.scores.score, run.scores.score, atol=1e-6)
+    assert not (tmp_path / "checkpoint.npz").exists()
+
+
+def test_a_finished_run_is_reused_and_says_so(run, xrays, capsys):
+    before = contents(run.folder)
+    train(xrays, run.folder, k=0.5, seed=np.int64(0))
+    assert "Reusing" in capsys.readouterr().out
+    assert contents(run.folder) == before
+
+
+def test_a_finished_run_is_never_replaced_unasked(run, xrays, monkeypatch):
+    before = contents(run.folder)
+    for change in ({"k": 0.25}, {"seed": 1}, {"epochs": 4}, {"recipe": "paper"}):
+        with pytest.raises(InputError, match="other settings"):
+            train(xrays, run.folder, **change)
+    with pytest.raises(InputError, match="other data"):
+        train(xrays.capped(100, 32), run.folder)
+    with pytest.raises(InputError, match="0 < k"):
+        train(xrays, run.folder, k=7, overwrite=True)
+    monkeypatch.setattr(squashing, "squash", lambda s: s)
+    with pytest.raises(InputError, match="other code"):
+        train(xrays, run.folder)
+    assert contents(run.folder) == before
+
+
+def test_overwrite_replaces_the_run_and_nothing_else(run, xrays, tmp_path):
+    shutil.copytree(run.folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert len(train(xrays, tmp_path, epochs=1, overwrite=True).history) == 1
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_users_own_file_is_not_overwritten(xrays, tmp_path):
+    (tmp_path / "model.keras").write_text("mine")
+    with pytest.raises(InputError, match="not part of a run"):
+        train(xrays, tmp_path)
+    assert contents(tmp_path) == {"model.keras": b"mine"}
+
+
+def test_a_loaded_model_trains_on(run, xrays):
+    model = Run(run.folder).model
+    before = model.get_weights()[0]
+    model.fit(xrays.val.images, xrays.val.labels, verbose=0)
+    assert not np.array_equal(model.get_weights()[0], before)
+
+
+def test_only_new_images_count_as_held_out(run, xrays):
+    assert run.evaluate(xrays)["auc"] == pytest.approx(run.metrics["test"]["auc"])
+    with pytest.raises(InputError, match="split the same patients differently"):
+        run.evaluate(replace(xrays, origins={"kermany": "resplit"}))
+    for side in (xrays.train, xrays.val):
+        with pytest.raises(InputError, match="were used to train or choose"):
+            run.evaluate(replace(xrays, test=side, origins={}))
+
+
+def test_a_replaced_loss_or_helper_changes_the_fingerprint(run, monkeypatch):
+    assert code_fingerprint() == run.record["code"]  # training itself changes nothing
+    prints = {code_fingerprint()}
+    for factor in (1, 2):
+        monkeypatch.setitem(LOSSES, "margin", lambda y, p, factor=factor: factor * p)
+        prints.add(code_fingerprint())
+    for power in (1, 2):  # a notebook's function that reads a notebook's variable
+        notebook = {"POWER": power, "__name__": "notebook"}
+        exec("def squash(s): return [x ** POWER for x in s]", notebook)
+        monkeypatch.setattr(squashing, "squash", notebook["squash"])
+        prints.add(code_fingerprint())
+    assert len(prints) == 5
+
+
+def test_edited_source_changes_the_fingerprint_but_a_comment_does_not(tmp_path):
+    shutil.copytree(Path(capslib.__file__).parent, tmp_path / "capslib")
+
+    def after(file, old, new):
+        path = tmp_path / "capslib" / file
+        source = path.read_text(encoding="utf-8")
+        assert old in source
+        path.write_text(source.replace(old, new), encoding="utf-8")
+        script = "from capslib.training.code_fingerprint import *; print(code_fingerprint())"
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    assert after("capsules/squashing.py", "TINY =", "# a note\nTINY =") == code_fingerprint()
+    squash_edited = after("capsules/squashing.py", "(size / (", "(2 * size / (")
+    loss_edited = after("capsules/losses.py", "0.9 - lengths", "0.85 - lengths")
+    assert len({code_fingerprint(), squash_edited, loss_edited}) == 3
+
+
+def test_an_epoch_has_every_image_and_balanced_classes(xrays):
+    images, labels, weights = loop.epoch_of(xrays.train, RECIPES["paper"], np.random.default_rng(0))
+    assert len(images) == 160
+    assert {image.tobytes() for image in images} == {i.tobytes() for i in xrays.train.images}
+    assert (weights == 1).all()
+    images, labels, weights = loop.epoch_of(xrays.val, RECIPES["course"], np.random.default_rng(0))
+    assert weights[labels == 0].sum() == pytest.approx(weights[labels == 1].sum())
+    assert images.dtype == np.uint8
+    assert not {image.tobytes() for image in images} & {i.tobytes() for i in xrays.val.images}
+
+
+def test_augmentation_moves_pixels_as_stated(xrays):
+    still = Augmentation(zoom=(1, 1), stretch=1, rotation=0, shift=0, gamma=1)
+    rng = np.random.default_rng(0)
+    assert np.array_equal(still(xrays.val.images, rng), xrays.val.images)
+    square = np.zeros((1, 48, 48, 1), "uint8")
+    square[0, 18:30, 18:30] = 255
+    bright = replace(still, zoom=(2, 2))(square, rng)[0, ..., 0] > 127
+    assert np.flatnonzero(bright[24]).tolist() == list(range(12, 36))
+
+
+def test_bad_requests(xrays):
+    for change, message in [({"recipe": "x"}, "paper, course"), ({"epochs": 0}, "1 or more")]:
+        with pytest.raises(InputError, match=message):
+            train(xrays, **change)
+    with pytest.raises(InputError, match="both classes"):
+        train(replace(xrays, val=xrays.val.take(np.flatnonzero(xrays.val.labels))))
+
+
+@pytest.mark.slow
+def test_s_cccapsule_learns_real_xrays_at_the_papers_size(gwcmc):
+    assert training.train("s-cccapsule", gwcmc, "paper", epochs=3).metrics["val"]["auc"] >= 0.98
