@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: lab install test test-all lint run refresh bench
+.PHONY: lab install test test-slow test-all lint run refresh bench results
 
 lab: install  ## open the course, on your own copy of the lessons
 	$(BIN)/capslib lab
@@ -17,8 +17,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 test: install
 	$(BIN)/pytest -m "not slow"
 
-test-all: test  ## also the browser and the long real-data tests
+test-slow: install  ## the browser test, and the long tests on real X-rays
 	$(BIN)/pytest -m slow
+
+test-all: test test-slow
 
 lint: install
 	$(BIN)/ruff check .
@@ -32,4 +34,8 @@ refresh: install  ## for authors: store new outputs in notebooks/, from phantoms
 	$(BIN)/python -m capslib.course
 
 bench: install
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(BENCH)
+
+results: install  ## for authors: train the missing reference runs, and rebuild their page
+	$(BIN)/capslib reproduce --out capslib/results/runs $(RUNS)
+	$(BIN)/python -m capslib.results.report > docs/results.md

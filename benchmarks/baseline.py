@@ -41,7 +41,7 @@ class TextbookClasses(ClassCapsules):
 def textbook(layer: keras.Layer) -> keras.Layer:
     if isinstance(layer, Stem):
         return Stem([textbook(step) for step in layer.layers], fast=False, name=layer.name)
-    swaps = {PrimaryCapsules: TextbookPrimary, ClassCapsules: TextbookClasses}
+    swaps: dict[type, Any] = {PrimaryCapsules: TextbookPrimary, ClassCapsules: TextbookClasses}
     return swaps.get(type(layer), type(layer)).from_config(layer.get_config())
 
 

@@ -90,7 +90,10 @@ def train(
 @click.argument("model")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 def predict(model: str, paths: tuple[Path, ...]) -> None:
-    """Score image files, folders or zips with MODEL, a run folder. Prints a CSV table."""
+    """Score image files, folders or zips and print a CSV table.
+
+    MODEL is a run folder, or one of the shipped models: compact-caps or cnn.
+    """
     from capslib import data, training
 
     result = training.Run(model)
@@ -104,3 +107,35 @@ def predict(model: str, paths: tuple[Path, ...]) -> None:
         table.writerow([as_text(file), prediction, f"{score:.6f}"])
     if problems:
         raise InputError("\n".join([f"{len(problems)} could not be read:", *problems]))
+
+
+@main.command()
+@click.argument("patterns", nargs=-1)
+@click.option(
+    "--preset", type=click.Choice(["laptop", "full"]), default="laptop", show_default=True
+)
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The results folder.")
+@click.option("--epochs", type=int, help="Replaces every run's own, for a trial.")
+@click.option("--list", "only_list", is_flag=True, help="Name the runs, and train nothing.")
+def reproduce(
+    patterns: tuple[str, ...], preset: str, out: Path, epochs: int | None, only_list: bool
+) -> None:
+    """Run the experiments that --out lacks, and write their tables to tables.md there.
+
+    PATTERNS, such as "paper_gwcmc_*", select runs by name. The full preset needs a GPU.
+    """
+    from capslib import results
+    from capslib.results.report import tables
+    from capslib.training import grid, reproduce
+
+    experiments = grid.select(preset, patterns, epochs)
+    if only_list:
+        finished = results.names(out)
+        for experiment in experiments:
+            click.echo(
+                f"{'finished' if experiment.name in finished else 'waiting':9}{experiment.name}"
+            )
+        return
+    reproduce.reproduce(experiments, out)
+    (out / "tables.md").write_text(tables(out), encoding="utf-8")
+    click.echo(f"Wrote {out / 'tables.md'}")

@@ -33,7 +33,7 @@ def cnn(image: Tensor, parts: Parts) -> Tensor:
 
 def stem(image: Tensor, parts: Parts) -> Tensor:
     features = Standardise(name="standardise")(image)
-    for filters, strides in [(16, 1), (32, 2), (32, 1), (64, 2), (64, 1)]:
+    for filters, strides in [(24, 2), (32, 1), (64, 2), (64, 1), (96, 2), (96, 1)]:
         conv = layers.Conv2D(parts.narrow(filters), 3, strides, padding="same", use_bias=False)
         features = layers.ReLU()(batch_norm()(conv(features)))
     return features

@@ -67,7 +67,7 @@ def _describe(layer: Layer) -> tuple[str, str]:
             return f"{_window(layer)} conv {layer.filters}", "convolution"
         case "PrimaryCapsules":
             return f"{_window(layer.conv)} primary capsules", "capsules"
-        case "ClassCapsules" | "FactoredClassCapsules":
+        case "ClassCapsules" | "FastClassCapsules":
             return f"class capsules, {layer.coupling} routing", "classes"
         case "MaxPooling2D":
             return "max pool", "other"

@@ -32,6 +32,7 @@ def fit(
         print(f"Resuming {model.name} after epoch {len(history)}.")
 
     val_images, val_labels = validation_set(val, recipe)
+    criterion = "augmented validation AUC" if recipe.augmentation else "validation AUC"
     with progress_bar(model.name, steps * len(history), steps * recipe.epochs) as bar:
         tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update())
         for epoch in range(len(history) + 1, recipe.epochs + 1):
@@ -61,7 +62,8 @@ def fit(
                 }
             )
             store(checkpoint, state, history, best)
-            bar.set_postfix_str(f"epoch {epoch}, validation AUC {val_auc:.3f}")
+            best_auc = max(row["val_auc"] for row in history)
+            bar.set_postfix_str(f"epoch {epoch}, best {criterion} {best_auc:.3f}")
 
     model.set_weights(best)
     if recipe.tune_threshold:

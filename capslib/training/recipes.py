@@ -41,7 +41,7 @@ RECIPES = {
         "course",
         learning_rate=2e-3,
         schedule=True,
-        weight_decay=0.05,
+        weight_decay=0.2,
         balance=True,
         augmentation=Augmentation(),
         tune_threshold=True,

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from capslib import evaluation, models
-from capslib.data import Dataset
+from capslib import evaluation, models, results
+from capslib.data import Dataset, Split
 from capslib.errors import InputError
 from capslib.files import as_text, atomic
 
@@ -19,12 +19,15 @@ FILES = ("metrics.json", "checkpoint.npz", "model.keras", "history.csv", "scores
 
 
 class Run:
-    """Opens a folder that `train` wrote."""
+    """Opens a folder that `train` wrote, or a shipped model by its name."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).expanduser()
+        if folder in results.CHECKPOINTS and not (self.folder / "run.json").exists():
+            self.folder = results.RUNS / results.CHECKPOINTS[str(folder)]
         if not (self.folder / "run.json").is_file():
-            raise InputError(f"{folder} is not a run folder: it has no run.json")
+            shipped = ", ".join(results.CHECKPOINTS)
+            raise InputError(f"{folder} is not a run folder with a run.json, nor one of {shipped}")
         if not (self.folder / "metrics.json").is_file():
             raise InputError(f"{folder} is unfinished. Repeat its training command to resume it")
         self.record = read_json(self.folder / "run.json")
@@ -54,38 +57,40 @@ class Run:
 
     def evaluate(self, xrays: Dataset) -> dict:
         """Metrics on another data set's test images, provided that they are new to the model."""
-        trained_on = self.record["data"]
+        self.check_held_out(xrays, "test")
+        scores = self.model.score(xrays.test.images)
+        return evaluation.metrics(xrays.test.labels, scores, self.model.threshold)
+
+    def check_held_out(self, xrays: Dataset, side: str) -> None:
+        split, trained_on = xrays.splits[side], self.record["data"]
         for collection, scheme in xrays.origins.items():
             if trained_on["origins"].get(collection, scheme) != scheme:
                 raise InputError(
                     f"{trained_on['name']} and {xrays.name} split the same patients differently, "
-                    f"so {xrays.name}'s test images are not held out from this model"
+                    f"so {xrays.name}'s {side} images are not held out from this model"
                 )
-        known = np.isin(digests(xrays.test.images), np.load(self.folder / "seen.npy"))
+        known = np.isin(digests(split.images), np.load(self.folder / "seen.npy"))
         if known.any():
             raise InputError(
-                f"{known.sum()} of {xrays.name}'s test images, such as "
-                f"{xrays.test.names[known][0]}, were used to train or choose this model"
+                f"{known.sum()} of {xrays.name}'s {side} images, such as "
+                f"{split.names[known][0]}, were used to train or choose this model"
             )
-        scores = self.model.score(xrays.test.images)
-        return evaluation.metrics(xrays.test.labels, scores, self.model.threshold)
 
 
 def finish(
     folder: Path, record: dict, model: models.Classifier, history: pd.DataFrame, xrays: Dataset
 ) -> None:
     """Score the held-out images and write everything that a `Run` reads."""
-    tables, metrics = [], {}
-    for side, split in (("val", xrays.val), ("test", xrays.test)):
-        scores = model.score(split.images)
-        metrics[side] = evaluation.metrics(split.labels, scores, model.threshold)
-        columns = {"file": list(map(as_text, split.names)), "label": split.labels, "score": scores}
-        tables.append(pd.DataFrame({"split": side, **columns}))
+    tables = {side: score_table(model, xrays.splits[side], side) for side in ("val", "test")}
+    metrics = {
+        side: evaluation.metrics(table.label, table.score, model.threshold)
+        for side, table in tables.items()
+    }
 
     models.compile_model(model, model.loss, optimizer=None)  # its state would triple the file
     with atomic(folder / "model.keras") as draft:
         model.save(draft)
-    for name, table in (("history.csv", history), ("scores.csv", pd.concat(tables))):
+    for name, table in (("history.csv", history), ("scores.csv", pd.concat(tables.values()))):
         with atomic(folder / name) as draft:
             table.to_csv(draft, index=False)
     with atomic(folder / "seen.npy") as draft:
@@ -98,6 +103,11 @@ def finish(
     write_json(folder / "run.json", record | outcome)
     write_json(folder / "metrics.json", metrics)
     (folder / "checkpoint.npz").unlink()
+
+
+def score_table(model: models.Classifier, split: Split, side: str) -> pd.DataFrame:
+    files, scores = list(map(as_text, split.names)), model.score(split.images)
+    return pd.DataFrame({"split": side, "file": files, "label": split.labels, "score": scores})
 
 
 def digests(images: np.ndarray) -> np.ndarray:

@@ -53,10 +53,11 @@ def train(
             for file in (*FILES, "run.json"):
                 (folder / file).unlink(missing_ok=True)
         claim(folder, record)
+        label = ", ".join([name, *(f"{option}={value}" for option, value in options.items())])
         if (folder / "metrics.json").exists():
-            print(f"Reusing a finished run of {name}: same settings, data and code.")
+            print(f"Reusing a finished run of {label}: same settings, data and code.")
         else:
-            print(f"Training {name} on {xrays.title}. Device: {record['device']}")
+            print(f"Training {label} on {xrays.title}. Device: {record['device']}")
             keras.utils.set_random_seed(int(seed))
             model = models.build(name, size=size, **options)
             checkpoint = folder / "checkpoint.npz"

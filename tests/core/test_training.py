@@ -189,7 +189,7 @@ def test_an_epoch_has_every_image_and_balanced_classes(xrays):
 
 
 def test_augmentation_moves_pixels_as_stated(xrays):
-    still = Augmentation(zoom=(1, 1), stretch=1, rotation=0, shift=0, gamma=1)
+    still = Augmentation((1, 1), 1, 0, 0, gamma=1, sharpness=0, shading=0, noise=0, erase=0)
     rng = np.random.default_rng(0)
     assert np.array_equal(still(xrays.val.images, rng), xrays.val.images)
     square = np.zeros((1, 48, 48, 1), "uint8")

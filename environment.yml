@@ -1,0 +1,11 @@
+# From the top of the checkout: conda env create -f environment.yml
+name: capslib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -c constraints.txt
+      - -e .
