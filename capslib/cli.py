@@ -100,6 +100,7 @@ def predict(model: str, paths: tuple[Path, ...]) -> None:
     trained = f"{result.record['settings']['model']}, trained on {result.record['data']['title']}"
     click.echo(f"Model: {trained}. For teaching, not for diagnosis.", err=True)
     names, images, problems = data.read_images(paths, result.model.size)
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["file", "prediction", "score"])
     for file, score in zip(names, result.model.score(images), strict=True):

@@ -41,7 +41,7 @@ def fast_block(
             average.assign(average * norm.momentum + now * (1 - norm.momentum))
     if not block.skip:
         return maps
-    return ops.concatenate([maps, ops.max_pool(image, 2) if pool else image], axis=-1)
+    return ops.concatenate([maps, ops.max_pool(image, 2, 2) if pool else image], axis=-1)
 
 
 def finish(

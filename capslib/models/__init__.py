@@ -66,7 +66,10 @@ def build(name: str, *, size: int = 48, **options: Any) -> Classifier:
 
 def load(path: str | Path) -> Classifier:
     """Open a `.keras` file, in Keras's safe mode."""
-    model = keras.saving.load_model(path, safe_mode=True)
+    try:
+        model = keras.saving.load_model(path, safe_mode=True)
+    except Exception as error:  # Keras raises many types, some with pages of text
+        raise InputError(f"{path} cannot be opened as a model: {str(error)[:200]}") from error
     if model.optimizer is None:  # a run stores none, because it would triple the file
         compile_model(model, model.loss, FusedAdam(1e-4))
     return model

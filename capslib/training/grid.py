@@ -52,7 +52,7 @@ def laptop() -> list[Experiment]:
 
 
 def full() -> list[Experiment]:
-    """The paper's 12 × 3 grid at its own epochs, for a GPU. Where it prints none: its least, 150."""
+    """The paper's 12 × 3 grid, for a GPU, at its own epochs or, where it prints none, at 150."""
     return [
         Experiment("full", row.dataset, row.model, epochs=int(row.epochs), seed=seed)
         for seed in SEEDS

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ def train(
             for file in (*FILES, "run.json"):
                 (folder / file).unlink(missing_ok=True)
         claim(folder, record)
+        for draft in folder.glob(".partial-*"):  # left by a process that was killed while writing
+            shutil.rmtree(draft)
         label = ", ".join([name, *(f"{option}={value}" for option, value in options.items())])
         if (folder / "metrics.json").exists():
             print(f"Reusing a finished run of {label}: same settings, data and code.")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -106,6 +107,15 @@ def test_mistakes_get_a_message_and_leave_nothing(arguments, message, tmp_path, 
     assert result.exit_code == 1
     assert message in result.stderr
     assert not (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize("file", ["model.keras", "run.json"])
+def test_a_damaged_run_gets_a_message(run, images, tmp_path, file):
+    shutil.copytree(run, tmp_path, dirs_exist_ok=True)
+    (tmp_path / file).write_bytes((run / file).read_bytes()[:100])
+    result = capslib("predict", tmp_path, images)
+    assert result.exit_code == 1
+    assert file in result.stderr
 
 
 def test_a_killed_process_resumes(images, tmp_path):

@@ -136,6 +136,16 @@ def test_a_loaded_model_trains_on(run, xrays):
     assert not np.array_equal(model.get_weights()[0], before)
 
 
+def test_a_run_of_format_1_opens_whole():
+    run = Run(Path(__file__).parent / "format-1-run")  # escc, on synthetic images
+    scores = run.scores.query("split == 'test'").score
+    assert np.ptp(scores) > 0.02
+    assert_allclose(run.model.score(np.load(run.folder / "test-images.npy")), scores, atol=1e-5)
+    assert run.model.threshold == run.record["threshold"] != 0.5
+    assert len(run.history) == run.record["settings"]["recipe"]["epochs"]
+    assert run.report().shape == (5, 2)
+
+
 def test_only_new_images_count_as_held_out(run, xrays):
     assert run.evaluate(xrays)["auc"] == pytest.approx(run.metrics["test"]["auc"])
     with pytest.raises(InputError, match="split the same patients differently"):
