@@ -11,7 +11,7 @@ from collections.abc import Callable
 import click
 import pandas as pd
 
-from benchmarks import routing
+from benchmarks import interfaces, routing
 from benchmarks.timing import first_and_median, seconds
 from capslib import models, training
 from capslib.data import phantoms
@@ -87,13 +87,10 @@ def input_share() -> None:
     print(f"Augmentation and input: {feeding:.2f} s of {whole:.2f} s, {feeding / whole:.1%}")
 
 
-def help_time() -> None:
-    command = [sys.executable, "-c", "from capslib.cli import main; main()", "--help"]
-    print(f"capslib --help: {first_and_median(lambda: subprocess.check_output(command))[1]:.2f} s")
-
-
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["models", "routing", "input", "help"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice(["models", "routing", "input", "python", "cli"])
+)
 @click.option("--peers", metavar="FILE.py", help="Its dict PEERS adds rival routing layers.")
 def main(parts: tuple[str, ...], peers: str | None) -> None:
     rivals = runpy.run_path(peers)["PEERS"] if peers else {}
@@ -101,7 +98,8 @@ def main(parts: tuple[str, ...], peers: str | None) -> None:
         "models": twelve_models,
         "routing": lambda: print(routing.table(rivals).round(2).to_string()),
         "input": input_share,
-        "help": help_time,
+        "python": interfaces.in_python,
+        "cli": interfaces.on_the_command_line,
     }
     print(training.device())
     for part in parts or benchmarks:

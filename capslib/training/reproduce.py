@@ -35,8 +35,8 @@ def reproduce(experiments: Sequence[Experiment], out: Path) -> None:
 
     for experiment in waiting:
         print(experiment.name)
-        settings = {"epochs": experiment.epochs, "seed": experiment.seed}
-        run = train(experiment.model, load(experiment.data), experiment.recipe, **settings)
+        xrays, epochs, seed = load(experiment.data), experiment.epochs, experiment.seed
+        run = train(experiment.model, xrays, experiment.recipe, epochs=epochs, seed=seed)
         tables = [run.scores]
         for side in RSNA_SIDES.get(experiment.data, ()):
             run.check_held_out(load("rsna"), side)
@@ -55,8 +55,9 @@ def check_same(experiment: Experiment, out: Path) -> None:
 def publish(run: Run, scores: pd.DataFrame, folder: Path) -> None:
     with atomic(folder / "scores.csv") as draft:
         scores.to_csv(draft, index=False)
-    model = ["model.keras", "seen.npy", "metrics.json"]
+    ships_model = folder.name in results.CHECKPOINTS.values()
+    model = ["model.keras", "seen.npy", "metrics.json"] if ships_model else []
     # run.json marks a finished result, so it comes last.
-    for file in ["history.csv", *model * (folder.name in results.CHECKPOINTS.values()), "run.json"]:
+    for file in ["history.csv", *model, "run.json"]:
         with atomic(folder / file) as draft:
             shutil.copyfile(run.folder / file, draft)
