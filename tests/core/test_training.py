@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -70,19 +71,16 @@ def test_the_test_set_chooses_nothing_and_a_seed_repeats(run, xrays):
 
 
 def test_a_broken_run_resumes_to_the_same_result(run, xrays, tmp_path, capsys):
-    class Interrupted(list):
-        """Stands in for stdout, and stops the run once the first epoch is stored."""
+    fit = keras.Model.fit
 
-        def write(self, text):
-            if "epoch 1" in text and not self:
-                self.append(text)
-                raise KeyboardInterrupt
-
-        def flush(self):
-            pass
+    def interrupted_in_the_second_epoch(*args, **kwargs):
+        history = fit(*args, **kwargs)
+        if (tmp_path / "checkpoint.npz").exists():
+            raise KeyboardInterrupt
+        return history
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sys, "stdout", Interrupted())
+        patch.setattr(keras.Model, "fit", interrupted_in_the_second_epoch)
         train(xrays, tmp_path)
     with pytest.raises(InputError, match="unfinished"):
         Run(tmp_path)

@@ -2,6 +2,7 @@
 
 import itertools
 
+import keras
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -118,11 +119,14 @@ def test_the_widget_shows_the_chosen_slice_of_the_trace(examples, monkeypatch):
     monkeypatch.setattr(
         "capslib.widgets.couplings.coupling_overlay", lambda image, grid, **_: shown.append(grid)
     )
+    keras.utils.set_random_seed(0)
     model = models.build("s-cccapsule", width=0.25)
+    # Untrained votes are so short that every coupling would round to exactly one half.
+    model.set_weights([3 * weight for weight in model.get_weights()])
     explorer = widgets.coupling_explorer(model, examples, title="phantoms")
     explorer.set(image=2, iteration=2, capsule_type=3)
     couplings = np.asarray(model.trace(examples.images).couplings)
-    assert np.ptp(couplings[1, 2]) > 0
+    assert np.ptp(couplings[1, 2]) > 1e-3
     for parent, grid in enumerate(shown[-2:]):
         np.testing.assert_array_equal(grid.ravel(), couplings[1, 2, 3::4, parent])
 
