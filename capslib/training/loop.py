@@ -21,6 +21,7 @@ from capslib.models.classifier import shares
 from capslib.training.recipes import Recipe
 
 Epoch = tuple[np.ndarray, np.ndarray, np.ndarray]  # images, labels, and each one's weight
+SAVE_EVERY = 10  # seconds. On a GPU, a checkpoint can take as long as an epoch
 
 
 def fit(
@@ -47,7 +48,7 @@ def fit(
     criterion = "augmented validation AUC" if recipe.augmentation else "validation AUC"
     with progress_bar(model.name, steps * len(history), steps * recipe.epochs) as bar:
         tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update())
-        started = time.perf_counter()
+        started, saved = time.perf_counter(), -math.inf
         for images, labels, weights in epochs(train, recipe, seed, done=len(history)):
             logs = model.fit(
                 images,
@@ -65,7 +66,9 @@ def fit(
             if all(row["val_auc"] >= earlier["val_auc"] for earlier in history):
                 best = model.get_weights()
             history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
-            store(checkpoint, state, history, best)
+            if time.perf_counter() - saved > SAVE_EVERY or len(history) == recipe.epochs:
+                store(checkpoint, state, history, best)
+                saved = time.perf_counter()
             best_auc = max(row["val_auc"] for row in history)
             bar.set_postfix_str(f"epoch {len(history)}, best {criterion} {best_auc:.3f}")
             started = time.perf_counter()

@@ -95,6 +95,20 @@ def test_a_broken_run_resumes_to_the_same_result(run, xrays, tmp_path, capsys):
     assert not (tmp_path / "checkpoint.npz").exists()
 
 
+@pytest.mark.parametrize(("seconds", "expected"), [(0, [1, 2, 3]), (3600, [1, 3])])
+def test_quick_epochs_share_a_checkpoint(seconds, expected, xrays, tmp_path, monkeypatch):
+    stored, savez = [], np.savez
+
+    def noted(*args, history):
+        stored.append(len(json.loads(history)))
+        savez(*args, history=history)
+
+    monkeypatch.setattr(np, "savez", noted)
+    monkeypatch.setattr(loop, "SAVE_EVERY", seconds)
+    training.train("cnn", xrays, "paper", epochs=3, width=0.125, out=tmp_path)
+    assert stored == expected
+
+
 def test_a_finished_run_is_reused_and_says_so(run, xrays, capsys):
     before = contents(run.folder)
     train(xrays, run.folder, k=0.5, seed=np.int64(0))
