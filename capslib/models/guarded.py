@@ -83,6 +83,17 @@ class Guarded(keras.Model):
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         return super().evaluate(x, self.checked_labels(y, "test_function"), *args, **kwargs)
 
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """A short last batch is filled up, since each size of batch is compiled anew."""
+        arrays, batch = keras.tree.flatten(x), batch_size or 32
+        count = len(arrays[0]) if all(isinstance(each, np.ndarray) for each in arrays) else 0
+        if count <= batch or count % batch == 0:
+            return super().predict(x, batch_size, *args, **kwargs)
+        repeats = -count % batch
+        filled = keras.tree.map_structure(lambda each: np.concatenate([each, each[:repeats]]), x)
+        outputs = super().predict(filled, batch_size, *args, **kwargs)
+        return keras.tree.map_structure(lambda each: each[:count], outputs)
+
     def summary(self, *args: Any, expand_nested: bool = True, **kwargs: Any) -> None:
         super().summary(*args, expand_nested=expand_nested, **kwargs)
 

@@ -114,3 +114,18 @@ def test_models_of_format_1_open_whole(tmp_path):
         assert_allclose(model(images), np.load(file.with_suffix(".npy")), rtol=1e-4)
     assert model.optimizer.iterations == 1  # s-cccapsule was saved after one step
     assert np.abs(model.optimizer.variables[-1]).max() > 0
+
+
+def test_predict_meets_one_size_of_batch_and_returns_a_row_for_each_image(model):
+    images = np.random.default_rng(0).integers(256, size=(11, 20, 20, 1), dtype="uint8")
+    labels, sizes = np.arange(11) % 2, []
+    note = keras.callbacks.LambdaCallback(
+        on_predict_batch_end=lambda batch, logs: sizes.append(len(logs["outputs"][0]))
+    )
+    found = model.predict((images, labels), 4, verbose=0, callbacks=[note])
+    assert sizes == [4, 4, 4]
+    for part, expected in zip(found, model((images, labels)), strict=True):
+        assert_allclose(part, expected, atol=1e-5)
+    assert_allclose(
+        model.predict(images, batch_size=4, steps=2, verbose=0), found[0][:8], atol=1e-5
+    )
