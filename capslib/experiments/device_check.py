@@ -56,14 +56,23 @@ def measure(name: str, split: data.Split, width: float) -> dict[str, float]:
         model = models.build(name, width=width, fast=False)
         if form == "fast":
             accelerate(model, even_on_gpu=True)
-        losses = []
-        for _ in range(EPOCHS):  # the last is timed, as the first compiles
-            started = time.perf_counter()
-            losses += model.fit(split.images, split.labels, BATCH, verbose=0).history["loss"]
-            row[form] = 1000 * (time.perf_counter() - started) * BATCH / IMAGES
+        losses = model.fit(split.images, split.labels, BATCH, EPOCHS, verbose=0).history["loss"]
         with keras.device("cpu:0"):
             twin = models.build(name, width=width, fast=False)
             twin.set_weights(model.get_weights())
             expected = np.asarray(twin(some))
         errors.append(np.abs(model.predict(some, verbose=0) - expected).max())
+        row[form] = step_time(model, split)
     return row | {"first": losses[0], "last": losses[-1], "error": float(np.max(errors))}
+
+
+def step_time(model: models.Classifier, split: data.Split) -> float:
+    """In milliseconds, from an epoch long enough that starting it hardly counts."""
+    steps, seconds = 2, 0.0
+    while seconds < 0.4:
+        steps *= 4
+        rows = np.arange(steps * BATCH) % len(split)
+        images, labels, started = split.images[rows], split.labels[rows], time.perf_counter()
+        model.fit(images, labels, BATCH, verbose=0)
+        seconds = time.perf_counter() - started
+    return 1000 * seconds / steps
