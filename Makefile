@@ -1,11 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 PINNED := --only-binary :all: --no-binary capslib -c constraints.txt
 # uv is several times as quick as pip. To use pip and its settings: INSTALL=".venv/bin/pip install"
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --system-certs
-CHECK_PYTHON := import sys; (3, 11) <= sys.version_info[:2] <= (3, 14) or sys.exit( \
-    "The course needs Python 3.11 to 3.14, and this is %d.%d. " % sys.version_info[:2] \
-    + "Name another, as in: make lab PYTHON=python3.12")
+CHECK_PYTHON := import sys; (3, 13) <= sys.version_info[:2] <= (3, 14) or sys.exit( \
+    "The course needs Python 3.13 or 3.14, and this is %d.%d. " % sys.version_info[:2] \
+    + "Name another, as in: make lab PYTHON=python3.14")
 # Two processes with a thread each are quicker than one with two threads.
 PYTEST := TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 

@@ -5,7 +5,7 @@ import logging
 import os
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -15,6 +15,8 @@ from numpy.testing import assert_allclose
 ROOT = Path(__file__).parents[2]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 OLD_RUN = ROOT / "tests" / "core" / "format-1-run"
+FIND = [sys.executable, "-m", "uv", "python", "find", "--no-project", "--system", "3.13"]
+OLDEST = subprocess.run(FIND, capture_output=True, text=True).stdout.strip()
 
 TRAIN = """
 import numpy as np
@@ -61,7 +63,7 @@ def programs(tmp_path, monkeypatch):
     write_lowest("build.txt", PYPROJECT["build-system"]["requires"])
     # uv keeps the pins in its output file where it can, so new releases leave this test alone.
     shutil.copy(ROOT / "constraints.txt", "lowest.txt")
-    uv("venv", "--python", sys.executable, "venv")
+    uv("venv", "--python", OLDEST, "venv")
     uv("pip", "compile", "--python=venv", "--only-binary=:all:", "lowest.in", "-o", "lowest.txt")
     uv("pip", "install", "--python=venv", "-r", "lowest.txt", "-b", "build.txt", ROOT)
     yield tmp_path / "venv" / Path(sys.executable).parent.name
@@ -69,7 +71,7 @@ def programs(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the lowest versions have no wheels for it")
+@pytest.mark.skipif(not OLDEST, reason="the lowest versions need python3.13 on the PATH")
 def test_models_train_and_open_and_a_lesson_runs(programs):
     from capslib.training import SHIPPED, Run
 

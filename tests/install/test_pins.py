@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-PYTHONS = ["3.11.2", "3.12", "3.13", "3.14"]  # 3.11.2 is Debian 12's
+PYTHONS = ["3.13", "3.14"]
 SYSTEMS = [
     "x86_64-manylinux_2_28",  # RHEL 8
     "x86_64-pc-windows-msvc",
@@ -42,9 +42,9 @@ def test_the_pins_resolve_to_wheels(python, system):
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
-@pytest.mark.parametrize("minor", range(9, 17))
+@pytest.mark.parametrize("minor", range(11, 17))
 def test_make_turns_away_the_same_pythons_as_the_package(minor, tmp_path):
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+    for name in ("Makefile", ".python-version", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
     # A Python that gives another version, and stops at the step after the check.
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
