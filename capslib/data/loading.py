@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +31,6 @@ READERS = {
 MIX = "rsna-paper-mix"
 XRAYS = ("gwcmc", "mendeley", "pneumoniamnist", "rsna", MIX)  # of two classes, best first
 PUBLIC = ("gwcmc", "mendeley", "rsna", "pneumoniamnist", MIX, "gwcmc-3", "mnist")
-DRAWN: dict[str, Callable[..., Dataset]] = {"phantoms": phantoms.dataset, "digits": digits.dataset}
 NAMES = ("phantoms", *PUBLIC, "digits")
 
 
@@ -71,8 +70,11 @@ def load(
         path = _existing(name_or_path, f", nor one of {', '.join(NAMES)}")
         table = Path(labels).expanduser() if labels else None
         dataset = _load_own(path, size, table, columns, label_map or {})
-    elif name in DRAWN:
-        dataset = DRAWN[name](size=size)
+    elif name == "phantoms":  # most lessons begin with them. An edit to their code redraws them
+        code = sorted(Path(phantoms.__file__).parent.glob("phantom*.py"))
+        dataset = cache.cached(name, code, size, lambda: phantoms.dataset(size))
+    elif name == "digits":
+        dataset = digits.dataset(size=size)
     else:
         given = None if source is None else _existing(source)
         dataset = (_load_public if name in READERS else _load_derived)(name, given, size)

@@ -225,3 +225,12 @@ def test_each_script_reports_a_fault_without_a_traceback(name, tmp_path):
         1,
         "Error: 'absent.zip' is not a file or folder\n",
     )
+
+
+def test_phantoms_are_drawn_once_and_come_back_the_same(monkeypatch):
+    drawn = data.phantoms.dataset(16)
+    data.load("phantoms", size=16)
+    monkeypatch.delattr(data.phantoms, "dataset")
+    stored = data.load("phantoms", size=16)
+    assert (stored.title, stored.fingerprint()) == (drawn.title, drawn.fingerprint())
+    pd.testing.assert_frame_equal(stored.test.meta, drawn.test.meta)
