@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 PYTHONS = ["3.13", "3.14"]
 SYSTEMS = [
-    "x86_64-manylinux_2_28",  # RHEL 8
+    "x86_64-manylinux_2_31",  # which pylibjpeg-libjpeg needs
     "x86_64-pc-windows-msvc",
     "aarch64-apple-darwin",
 ]
