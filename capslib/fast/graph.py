@@ -70,6 +70,8 @@ def forward(
     shape = None if tree.is_nested(inputs) else tuple(inputs.shape[1:])
     if shape != graph.input.shape[1:] or mask is not None:
         return plain(inputs, training=training, mask=mask)
+    if inputs.shape[0] == 1 and not training:  # one image would not repay the compiling
+        return plain(inputs, training=training)
     read = tree.flatten([graph.output, *((step.args, step.kwargs) for step in graph.steps)])
     readers = Counter(map(id, read))
     # Whole grey levels have no gradient, and only they can be looked up in a table.

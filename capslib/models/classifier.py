@@ -40,6 +40,8 @@ class Classifier(Guarded):
         if images.shape == (self.size, self.size, 1):  # one image, as `read_image` returns it
             return self.score(images[None])[0]
         self.check_images(images)  # raised here, an error is not wrapped in Keras's own
+        if len(images) == 1:  # sooner done than traced
+            return shares(np.asarray(self(images)))
         return shares(
             self.predict(images, verbose=0) if len(images) else np.ones((0, self.classes))
         )

@@ -152,7 +152,7 @@ def test_a_frozen_stem_keeps_its_statistics():
 
 
 def test_the_gradient_to_the_image_is_the_plain_one(float64):
-    image = tf.constant(phantoms.draw(24).image[None] // 16 * 16.0)  # with many ties
+    image = tf.constant(np.stack([phantoms.draw(24).image] * 2) // 16 * 16.0)  # with many ties
     gradients = []
     for model in pair("iscc", 24):
         with tf.GradientTape() as tape:
@@ -177,13 +177,22 @@ def test_the_fast_forms_know_the_capsule_files_as_they_are():
 
 
 def test_an_own_network_gains_until_the_capsule_files_are_edited(forms_used, monkeypatch):
-    model, images = models.build(partial(own, block), size=16), np.zeros((1, 16, 16, 1), "uint8")
+    model, images = models.build(partial(own, block), size=16), np.zeros((2, 16, 16, 1), "uint8")
     model(images)
     assert forms_used == {"vote_and_route", "sum_of_rows_compiled"}
     forms_used.clear()
     monkeypatch.setattr(recognising, "CAPSULE_HASH", "as before an edit")
     model(images)
     assert "vote_and_route" not in forms_used
+
+
+def test_one_image_is_scored_as_in_a_batch_with_nothing_traced_or_compiled(forms_used):
+    images = np.stack([phantoms.draw(16, seed).image for seed in range(2)])
+    _, model = pair(partial(own, block), 16)
+    alone = [model.score(image) for image in images]
+    assert (forms_used, model.predict_function) == (set(), None)
+    assert_allclose(alone, model.score(images), atol=1e-5)
+    assert forms_used
 
 
 def test_any_keras_model_gains_and_is_saved_plain(forms_used, tmp_path):
