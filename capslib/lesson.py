@@ -1,7 +1,9 @@
 """What the first cells of every lesson call."""
 
+import importlib
 import inspect
 import os
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +38,8 @@ def set_up(scale: str = "quick", seed: int = 0) -> None:
     """Check the parameters, and set the look of figures and numbers."""
     check_choice("SCALE", scale, SCALES)
     check_count("SEED", seed, minimum=0)
+    if "keras" in sys.modules:  # a lesson's plain Keras models gain from models/feeding.py too
+        importlib.import_module("capslib.models")
     use_theme()
     np.set_printoptions(precision=3, suppress=True)
 

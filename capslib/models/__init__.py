@@ -2,7 +2,10 @@
 
 from capslib.models.building import ARCHITECTURES, NAMES, PAPER_NAMES, build, compile_model
 from capslib.models.classifier import CapsuleClassifier, Classifier
+from capslib.models.feeding import switch_off_autotuning
 from capslib.models.saved import load
+
+switch_off_autotuning()
 
 __all__ = [
     "ARCHITECTURES",

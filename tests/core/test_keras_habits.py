@@ -129,3 +129,17 @@ def test_predict_meets_one_size_of_batch_and_returns_a_row_for_each_image(model)
     assert_allclose(
         model.predict(images, batch_size=4, steps=2, verbose=0), found[0][:8], atol=1e-5
     )
+
+
+def test_arrays_are_fed_without_the_autotuner_and_a_dataset_keeps_it(model, images, monkeypatch):
+    tuning, iterate = [], tf.data.Dataset.__iter__
+
+    def noted(dataset):
+        tuning.append(dataset.options().autotune.enabled)
+        return iterate(dataset)
+
+    monkeypatch.setattr(tf.data.Dataset, "__iter__", noted)
+    model.predict(images, verbose=0)
+    assert set(tuning) == {False}
+    model.predict(tf.data.Dataset.from_tensors(images), verbose=0)
+    assert tuning[-1] is None
