@@ -10,6 +10,11 @@ from typing import Any
 from capslib.cli.course.notebook_files import KERNEL, Notebook, read, tidy, write
 
 CELL_SECONDS = {"quick": 15 * 60, "full": 24 * 60 * 60}  # the time limit for one cell
+# The kernel logs its own shutdown as an error, and now and then so does its event loop.
+QUIET = [
+    "--log-level=CRITICAL",
+    "--IPKernelApp.exec_lines=__import__('logging').getLogger('asyncio').setLevel('CRITICAL')",
+]
 
 
 def execute(
@@ -41,7 +46,7 @@ def execute(
                 execution_timeout=cell_seconds,
                 iopub_timeout=cell_seconds,  # a flood of output arrives long after its cell ends
                 config=_kernel_config(),
-                extra_arguments=["--log-level=CRITICAL"],  # it logs its own shutdown as an error
+                extra_arguments=QUIET,
             )
         except papermill.PapermillExecutionError as error:
             failure = f"cell [{error.exec_count}] raised {error.ename}: {error.evalue}"
