@@ -89,7 +89,6 @@ explorer
 
 
 def open_notebook(page, server, name, *sources):
-    page.set_default_timeout(60_000)
     if sources:
         notebook = new_notebook(cells=list(map(new_code_cell, sources)))
         notebook.metadata.kernelspec = KERNEL
@@ -97,6 +96,7 @@ def open_notebook(page, server, name, *sources):
     workspace = time.monotonic_ns()
     page.goto(f"{server['url']}lab/workspaces/w{workspace}/tree/{name}?token={server['token']}")
     page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()  # the kernel is connected
 
 
 def choose(page, menu, item):
